@@ -1,0 +1,42 @@
+const MAX_QUOTED_LENGTH = 120;
+
+/** Shows a user's text in a message: short, and with invisible characters spelled out. */
+export function quote(text: string): string {
+  const shown = text.length > MAX_QUOTED_LENGTH ? `${text.slice(0, MAX_QUOTED_LENGTH)}…` : text;
+  const spell = (character: string): string => `\\u{${(character.codePointAt(0) ?? 0).toString(16)}}`;
+  return `"${shown.replaceAll('\t', ' ').replace(/\p{C}/gu, spell)}"`;
+}
+
+export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
+
+export const indent = (text: string, margin = '  '): string => text.replace(/^(?=.)/gm, margin);
+
+export const lastLines = (text: string, count: number): string =>
+  text.trimEnd().split('\n').slice(-count).join('\n');
+
+export const firstLine = (text: string): string => text.split('\n', 1)[0] ?? '';
+
+function editDistance(from: string, to: string): number {
+  let above = Array.from({length: to.length + 1}, (_, column) => column);
+  for (let row = 1; row <= from.length; row++) {
+    const costs = [row];
+    for (let column = 1; column <= to.length; column++) {
+      const replace = (above[column - 1] ?? 0) + (from[row - 1] === to[column - 1] ? 0 : 1);
+      costs.push(Math.min(replace, (above[column] ?? 0) + 1, (costs[column - 1] ?? 0) + 1));
+    }
+    above = costs;
+  }
+  return above[to.length] ?? 0;
+}
+
+/** " Did you mean X?" when a known word is close to the given one, else nothing. */
+export function didYouMean(given: string, known: Iterable<string>): string {
+  let best: string | undefined;
+  let bestDistance = Math.min(3, given.length);
+  for (const word of known) {
+    if (Math.abs(word.length - given.length) >= bestDistance) continue;
+    const distance = editDistance(given.toLowerCase(), word.toLowerCase());
+    if (distance < bestDistance) [best, bestDistance] = [word, distance];
+  }
+  return best === undefined ? '' : ` Did you mean ${best}?`;
+}

@@ -1,0 +1,76 @@
+import {LineCounter, isAlias, isMap, isScalar, isSeq, parseDocument, type Document} from 'yaml';
+import {UsageError} from './errors.ts';
+import type {TextFile} from './text-file.ts';
+
+/** A value and its `file:line`. Scalars keep their spelling, so that `1e-3` and `007` stay as they were written. */
+export type YamlValue = {readonly place: string} & (
+  | {readonly kind: 'text'; readonly text: string}
+  | {readonly kind: 'list'; readonly items: readonly YamlValue[]}
+  | {readonly kind: 'map'; readonly entries: ReadonlyMap<string, YamlValue>}
+);
+
+/** Aliases of aliases can make a small file stand for an endless one. */
+const MAX_VALUES = 2_000_000;
+const MAX_DEPTH = 32;
+
+class Reader {
+  #count = 0;
+
+  constructor(
+    private readonly document: Document,
+    private readonly placeOf: (offset: number) => string,
+  ) {}
+
+  read(node: unknown, fallbackPlace: string, depth: number): YamlValue {
+    if (++this.#count > MAX_VALUES || depth > MAX_DEPTH)
+      throw new UsageError(`${fallbackPlace}: this nests or repeats too much.`);
+    if (isAlias(node)) {
+      const target = node.resolve(this.document);
+      if (!target) throw new UsageError(`${fallbackPlace}: a value that starts with "*" needs quotes.`);
+      return this.read(target, fallbackPlace, depth + 1);
+    }
+    const place = fallbackPlace;
+    if (isSeq(node))
+      return {
+        kind: 'list',
+        place,
+        items: node.items.map(item => this.read(item, this.#placeOfNode(item) ?? place, depth + 1)),
+      };
+    if (!isMap(node))
+      return {kind: 'text', place, text: isScalar(node) && typeof node.value === 'string' ? node.value : ''};
+    const pairs = node.items.map(
+      ({key, value}) => [String(key), this.read(value, this.#placeOfNode(key) ?? place, depth + 1)] as const,
+    );
+    const merged = pairs.flatMap(([key, value]) =>
+      key === '<<' && value.kind === 'map' ? [...value.entries] : [],
+    );
+    return {kind: 'map', place, entries: new Map([...merged, ...pairs.filter(([key]) => key !== '<<')])};
+  }
+
+  #placeOfNode(node: unknown): string | undefined {
+    const offset = isScalar(node) || isMap(node) || isSeq(node) ? node.range?.[0] : undefined;
+    return offset === undefined ? undefined : this.placeOf(offset);
+  }
+}
+
+/** JSON is YAML too. `firstLine` is for text that was cut from the middle of a file. */
+export function parseYaml({name, text}: TextFile, firstLine = 1): YamlValue {
+  const lineCounter = new LineCounter();
+  const placeOf = (offset: number): string => `${name}:${lineCounter.linePos(offset).line + firstLine - 1}`;
+  // No line is quoted in an error, as it may hold a secret.
+  const document = parseDocument(text, {
+    schema: 'failsafe',
+    lineCounter,
+    prettyErrors: false,
+    logLevel: 'error',
+  });
+  const [error] = document.errors;
+  if (error)
+    throw new UsageError(
+      `${placeOf(error.pos[0])}: ${error.message.replace(/[:;] .*/s, '')}. Check the indentation, and quote any value that holds ": ".`,
+    );
+  const undecoded = text.replace(/(^|\s)#.*/g, comment => ' '.repeat(comment.length)).indexOf('\uFFFD');
+  if (undecoded !== -1)
+    throw new UsageError(`${placeOf(undecoded)}: this is not UTF-8. Save the file as UTF-8.`);
+  return new Reader(document, placeOf).read(document.contents, `${name}:${firstLine}`, 0);
+}

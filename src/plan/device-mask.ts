@@ -1,0 +1,70 @@
+import {MASK_VARIABLES, SECOND_ROCM_MASKS} from '../devices/masks.ts';
+import {ascending, foldNumbers} from '../input/number-list.ts';
+import {plural} from '../input/wording.ts';
+import type {Accelerator, Device, Inventory, Variables, Vendor} from '../protocol/host-facts.ts';
+import type {SlottedHost} from './selection.ts';
+
+type Slots = Pick<SlottedHost, 'slots' | 'slotsAreChosen'>;
+
+export const devicesOn = (slots: readonly number[], {devices}: Inventory): Device[] =>
+  slots.flatMap(slot => devices[slot] ?? []);
+
+/** Why these slots cannot run on a host with this inventory, if they cannot. */
+export function findUnfitSlots({slots, slotsAreChosen}: Slots, inventory: Inventory): string | undefined {
+  const {vendor, devices, masks} = inventory;
+  if (vendor === undefined) return undefined;
+  // An empty mask is how people ask for the CPU.
+  const isMasked = masks[vendor] !== undefined;
+  if (devices.length === 0 && (isMasked || !slotsAreChosen)) return undefined;
+  const missing = slots.filter(slot => slot >= devices.length);
+  if (missing.length > 0) {
+    return (
+      `it has ${plural(devices.length, 'device')}${isMasked ? ` within its ${MASK_VARIABLES[vendor]}` : ''}, ` +
+      `so there is none for slot ${foldNumbers(missing)}. Lower its slot count, or add --accelerator cpu.`
+    );
+  }
+  const broken = slots.filter(slot => devices[slot]?.health === 'failed');
+  if (broken.length === 0) return undefined;
+  const [{status} = {status: ''}] = devicesOn(broken, inventory);
+  return `the device of slot ${foldNumbers(broken)} is unhealthy (${status}). Reset it, or leave it out with --exclude.`;
+}
+
+function vendorsToMask({slotsAreChosen}: Slots, inventory: Inventory, accelerator: Accelerator): Vendor[] {
+  if (accelerator !== 'auto') return accelerator === 'cpu' ? [] : [accelerator];
+  const found = inventory.vendor ? [inventory.vendor] : [];
+  // A host whose tool is off the PATH must still keep to the chosen slots, whichever devices it has.
+  return inventory.tool === undefined && slotsAreChosen
+    ? [...new Set<Vendor>([...found, 'cuda', 'ascend'])]
+    : found;
+}
+
+/** The variables that confine one rank, the one on `slot`, to the slots of its host. */
+export function deviceVariables(
+  host: Slots,
+  slot: number | undefined,
+  inventory: Inventory,
+  accelerator: Accelerator,
+): {variables: Variables; defaults: Record<string, string>} {
+  const own = slot === undefined ? undefined : inventory.devices[slot];
+  // A process can use only one MIG instance.
+  const visible = slot !== undefined && own?.isMigInstance ? [slot] : ascending(host.slots);
+  const variables: Variables = {};
+  const defaults: Record<string, string> = {};
+  for (const vendor of vendorsToMask(host, inventory, accelerator)) {
+    const ids = vendor === inventory.vendor ? inventory.devices.map(({id}) => id) : inventory.masks[vendor];
+    variables[MASK_VARIABLES[vendor]] = visible
+      .flatMap(index => (ids ? (ids[index] ?? []) : index))
+      .join(',');
+    // nvidia-smi lists GPUs in bus order, and CUDA by speed. A mask that was there already keeps its meaning.
+    if (vendor === 'cuda' && !inventory.masks.cuda) defaults.CUDA_DEVICE_ORDER = 'PCI_BUS_ID';
+    if (vendor === 'rocm') for (const name of SECOND_ROCM_MASKS) variables[name] = null;
+  }
+  if (slot !== undefined) variables.DEVICE_ID = variables.ASCEND_DEVICE_ID = String(visible.indexOf(slot));
+  return {variables, defaults};
+}
+
+/** The devices that a job with these slots keeps for itself, as a mask names them. */
+export function heldDevices(host: Slots, inventory: Inventory, accelerator: Accelerator): string[] {
+  if (vendorsToMask(host, inventory, accelerator).length === 0) return [];
+  return inventory.vendor ? devicesOn(host.slots, inventory).map(({id}) => id) : host.slots.map(String);
+}

@@ -1,0 +1,63 @@
+import {UsageError} from '../input/errors.ts';
+import {at, type TextFile} from '../input/text-file.ts';
+import {quote} from '../input/wording.ts';
+
+// No message here quotes a whole line or a value: either may be a secret.
+
+type Environment = Readonly<Record<string, string | undefined>>;
+export type Assignment = readonly [name: string, value: string];
+
+const NAME = /^[A-Za-z_][\w.-]*$/;
+/** Linux refuses to start a program with a longer variable. */
+const MAX_VARIABLE_BYTES = 128 * 1024 - 2;
+
+function checked(name: string, value: string): Assignment {
+  if (!NAME.test(name)) {
+    throw new UsageError('What stands before "=" is not a variable name. Use letters, digits and "_".');
+  }
+  if (Buffer.byteLength(name + value) > MAX_VARIABLE_BYTES) {
+    throw new UsageError(`${name} is over 128K, the most that a variable can hold. Pass it in a file.`);
+  }
+  return [name, value];
+}
+
+/** `K=V`, or `K` to take the value from the launcher's environment. */
+export function parseEnvOption(text: string, environment: Environment): Assignment {
+  const [name = '', given] = text.split(/=(.*)/s, 2);
+  const value = given ?? (Object.hasOwn(environment, name) ? environment[name] : undefined);
+  if (value === undefined && NAME.test(name)) {
+    throw new UsageError(
+      `--env ${name}: ${name} is not set here. Export it first, or write --env ${name}=VALUE.`,
+    );
+  }
+  return at('--env', () => checked(name, value ?? ''));
+}
+
+function unquote(name: string, text: string): string {
+  const [, , quoted] = /^(["'])(.*)\1(?:\s+#[^"']*)?$/s.exec(text) ?? [];
+  if (quoted !== undefined) return quoted;
+  if (/^("[^"]*|'[^']*)$/.test(text)) {
+    throw new UsageError(
+      `The quote that opens the value of ${name} is not closed. A value must fit on one line.`,
+    );
+  }
+  return text.replace(/\s+#.*/s, '').trim();
+}
+
+function parseLine(line: string): Assignment {
+  const [left = '', right] = line.replace(/^export\s+/, '').split(/=(.*)/s, 2);
+  if (right === undefined)
+    throw new UsageError('This line has no "=". Write NAME=VALUE, or start a comment with "#".');
+  const name = left.trim();
+  const value = /^\s+#/.test(right) ? '' : unquote(name, right.trim());
+  if (value.includes('\uFFFD'))
+    throw new UsageError(`The value of ${quote(name)} is not UTF-8. Save the file as UTF-8.`);
+  return checked(name, value);
+}
+
+/** `NAME=VALUE` lines. One pair of quotes around a value goes, and nothing is expanded. */
+export const parseEnvFile = ({name, text}: TextFile): Assignment[] =>
+  text.split('\n').flatMap((raw, index) => {
+    const line = raw.trim();
+    return line === '' || line.startsWith('#') ? [] : [at(`${name}:${index + 1}`, () => parseLine(line))];
+  });

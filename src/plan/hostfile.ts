@@ -1,0 +1,152 @@
+import {UsageError} from '../input/errors.ts';
+import {parseNumberList, upTo} from '../input/number-list.ts';
+import {parseInteger, parsePort} from '../input/quantities.ts';
+import {at, type TextFile} from '../input/text-file.ts';
+import {didYouMean, quote} from '../input/wording.ts';
+import {expandHosts, splitAtColon, splitOutsideBrackets} from './host-names.ts';
+import {MAX_HOSTS, MAX_SLOTS} from './limits.ts';
+
+export interface Host {
+  readonly name: string;
+  readonly user?: string;
+  readonly port?: number;
+  /** Absent when nobody gave a count, so that the host itself must be asked. */
+  readonly slots?: readonly number[];
+}
+
+/** One line of a hostfile, or one item of `--host`. */
+interface Entry {
+  readonly place: string;
+  readonly text: string;
+}
+
+type Settings = Omit<Host, 'name'>;
+
+const MAX_ENTRY_LENGTH = 65_536;
+const FORMS = 'Write HOST:SLOTS or HOST slots=SLOTS, one host a line.';
+
+/** Open MPI's spellings are among these. */
+const KEYS = new Map([
+  ...['slots', 'cpu', 'count'].map(spelling => [spelling, 'slots'] as const),
+  ...['max_slots', 'max-slots'].map(spelling => [spelling, 'max_slots'] as const),
+  ...['user', 'username'].map(spelling => [spelling, 'user'] as const),
+  ...(['port', 'gpus'] as const).map(key => [key, key] as const),
+]);
+
+function parseSlotCount(text: string): number[] {
+  if (/^\d+$/.test(text) && Number(text) > MAX_SLOTS) {
+    throw new UsageError(
+      `${text} slots is over the limit of ${MAX_SLOTS} a host. For an SSH port, write port=${text}.`,
+    );
+  }
+  return upTo(parseInteger(text, 'The slot count', 1, MAX_SLOTS));
+}
+
+export function parseUser(text: string): string {
+  if (/^\w[\w.@\\$-]*$/.test(text)) return text;
+  throw new UsageError(`${quote(text)} is not a user name. Write USER@HOST.`);
+}
+
+function parseSettings(pairs: readonly (readonly [string, string | undefined])[]): Settings {
+  const values = new Map<string, string>();
+  for (const [spelling, value] of pairs) {
+    if (value === undefined) continue;
+    const key = KEYS.get(spelling.toLowerCase());
+    if (key === undefined) {
+      const hint = didYouMean(spelling, KEYS.keys()) || ' The keys are slots, port, user and gpus.';
+      throw new UsageError(`Unknown key ${quote(spelling)}.${hint}`);
+    }
+    if (values.has(key)) throw new UsageError(`It gives ${key} twice. Keep one.`);
+    values.set(key, value);
+  }
+  const [user, port, gpus] = [values.get('user'), values.get('port'), values.get('gpus')];
+  const count = values.get('slots') ?? values.get('max_slots');
+  const counted = count === undefined ? undefined : parseSlotCount(count);
+  const listed = gpus === undefined ? undefined : parseNumberList(gpus, 'gpus', MAX_SLOTS - 1);
+  if (counted && listed && counted.length !== listed.length) {
+    throw new UsageError(
+      `It gives ${counted.length} slots but lists ${listed.length} gpus. Keep one of the two.`,
+    );
+  }
+  const slots = listed ?? counted;
+  return {
+    ...(user !== undefined && {user: parseUser(user)}),
+    ...(port !== undefined && {port: parsePort(port, 'The port')}),
+    ...(slots && {slots}),
+  };
+}
+
+function parseEntry(text: string): {names: string[]; settings: Settings} {
+  if (text.length > MAX_ENTRY_LENGTH) throw new UsageError(`The line is too long. ${FORMS}`);
+  const words = text.replace(/\s+/g, ' ').replace(/ ?= ?/g, '=').split(' ');
+  const pairs = words
+    .filter(word => word.includes('='))
+    .map(word => word.split(/=(.*)/, 2) as [string, string]);
+  const [target, extra] = words
+    .filter(word => !word.includes('='))
+    .join(' ')
+    .replace(/ ?: ?/g, ':')
+    .split(' ');
+  if (!target) throw new UsageError(`It names no host. ${FORMS}`);
+  if (extra !== undefined) {
+    const hint = /^\d+$/.test(extra) ? `Did you mean ${quote(`${target}:${extra}`)}?` : FORMS;
+    throw new UsageError(`Unexpected ${quote(extra)}. ${hint}`);
+  }
+  const userEnd = target.lastIndexOf('@');
+  const [pattern, count] = splitAtColon(target.slice(userEnd + 1));
+  const user = userEnd === -1 ? undefined : target.slice(0, userEnd);
+  return {names: expandHosts(pattern), settings: parseSettings([['user', user], ['slots', count], ...pairs])};
+}
+
+function parseEntries(entries: readonly Entry[]): Host[] {
+  // Keyed in lower case, as DNS compares names.
+  const seen = new Map<string, {host: Host; entry: Entry; bareCount: number}>();
+  for (const entry of entries) {
+    at(`${entry.place}: ${quote(entry.text)}`, () => {
+      const {names, settings} = parseEntry(entry.text);
+      const isBare = Object.keys(settings).length === 0;
+      for (const name of names) {
+        const earlier = seen.get(name.toLowerCase());
+        if (!earlier) {
+          seen.set(name.toLowerCase(), {host: {name, ...settings}, entry, bareCount: isBare ? 1 : 0});
+        } else if (!isBare || earlier.bareCount === 0) {
+          const {place, text} = earlier.entry;
+          throw new UsageError(
+            `${name} is already listed at ${place}: ${quote(text)}. Keep one, with all its slots.`,
+          );
+        } else if (++earlier.bareCount > MAX_SLOTS) {
+          throw new UsageError(
+            `${name} repeats more than ${MAX_SLOTS} times, the limit of slots for a host.`,
+          );
+        }
+      }
+      if (seen.size > MAX_HOSTS)
+        throw new UsageError(`There are more than ${MAX_HOSTS} hosts, which is the limit.`);
+    });
+  }
+  return [...seen.values()].map(({host, bareCount}) =>
+    bareCount > 1 ? {...host, slots: upTo(bareCount)} : host,
+  );
+}
+
+export function parseHostfile({name, text}: TextFile): Host[] {
+  const entries = text.split('\n').flatMap((line, index) => {
+    // Text pasted from a web page or a chat carries zero-width characters, and joined files carry a BOM.
+    const content = line
+      .replace(/#.*/s, '')
+      .replace(/[\u200B\u2060\uFEFF]/g, '')
+      .trim();
+    return content === '' ? [] : [{place: `${name}:${index + 1}`, text: content}];
+  });
+  if (entries.length === 0) throw new UsageError(`${name} lists no hosts. ${FORMS}`);
+  return parseEntries(entries);
+}
+
+/** A comma list such as `a,b:4` or `gpu[01-02],login`. `source` is the option or variable that holds it. */
+export function parseHostList(list: string, source: string): Host[] {
+  const items = splitOutsideBrackets(list)
+    .map(item => item.trim())
+    .filter(item => item !== '');
+  if (items.length === 0) throw new UsageError(`${source} lists no hosts. Write it like a,b:4.`);
+  return parseEntries(items.map((text, index) => ({place: `${source} item ${index + 1}`, text})));
+}

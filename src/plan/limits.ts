@@ -1,0 +1,4 @@
+// Far above real use. They stop a typing slip such as gpu[1-99999999] before it fills the memory.
+export const MAX_HOSTS = 65_536;
+export const MAX_SLOTS = 1024;
+export const MAX_RANKS = 1_048_576;

@@ -1,0 +1,121 @@
+import * as v from 'valibot';
+import {UsageError, messageOf} from '../input/errors.ts';
+import {foldNumbers} from '../input/number-list.ts';
+import {at, type TextFile} from '../input/text-file.ts';
+import {quote} from '../input/wording.ts';
+import type {Inventory} from '../protocol/host-facts.ts';
+
+/** One host of Ascend's hccl.json. */
+export interface Server {
+  readonly id: string;
+  /** Everything that the host may be known by. The best one to connect to comes first. */
+  readonly names: readonly string[];
+  /** In rank order. */
+  readonly devices: readonly {readonly rank: number; readonly physicalId: number}[];
+}
+
+// The format writes every number as a string, and people who write it by hand do not.
+const Scalar = v.pipe(v.union([v.string(), v.number()]), v.transform(String));
+const Id = v.pipe(Scalar, v.regex(/^\d{1,7}$/, 'Expected a whole number'), v.transform(Number));
+const Table = v.object({
+  server_list: v.pipe(
+    v.array(
+      v.object({
+        server_id: Scalar,
+        host_ip: v.optional(v.string()),
+        container_ip: v.optional(v.string()),
+        device: v.pipe(v.array(v.object({device_id: Id, rank_id: Id})), v.nonEmpty('Expected a device')),
+      }),
+    ),
+    v.nonEmpty('Expected a server'),
+  ),
+});
+
+function parseJson(text: string): object {
+  try {
+    return Object(JSON.parse(text)) as object;
+  } catch (error) {
+    throw new UsageError(`This is not valid JSON (${messageOf(error)}).`);
+  }
+}
+
+function checkRanks(servers: readonly Server[]): void {
+  let expected = 0;
+  for (const {id, devices} of servers) {
+    if (devices.some(({rank}) => rank !== expected++)) {
+      throw new UsageError(
+        `Server ${quote(id)} has ranks ${devices.map(({rank}) => rank).join(',')}. ` +
+          'Ranks must start at 0, be unique, and form one unbroken block on each server.',
+      );
+    }
+    if (new Set(devices.map(({physicalId}) => physicalId)).size < devices.length) {
+      throw new UsageError(
+        `Server ${quote(id)} lists a device_id twice. Give each rank a device of its own.`,
+      );
+    }
+  }
+}
+
+/** The servers in rank order, or nothing while the table is still being made. */
+export const parseRankTable = ({name, text}: TextFile): Server[] | undefined =>
+  at(name, () => {
+    if (text.trim() === '') return undefined;
+    const json = parseJson(text);
+    if ('status' in json && json.status === 'initializing') return undefined;
+    if ('group_list' in json || 'rank_list' in json) {
+      throw new UsageError('Only rank tables of version 1.0 and 1.2 can be read. Try --rank-table auto.');
+    }
+    const table = v.safeParse(Table, json);
+    if (!table.success)
+      throw new UsageError(`${v.getDotPath(table.issues[0]) ?? 'top'}: ${table.issues[0].message}.`);
+    const servers = table.output.server_list
+      .map(server => ({
+        id: server.server_id,
+        names: [server.host_ip, server.server_id, server.container_ip].flatMap(known => known || []),
+        devices: server.device
+          .map(device => ({rank: device.rank_id, physicalId: device.device_id}))
+          .sort((a, b) => a.rank - b.rank),
+      }))
+      .sort((a, b) => (a.devices[0]?.rank ?? 0) - (b.devices[0]?.rank ?? 0));
+    checkRanks(servers);
+    return servers;
+  });
+
+/** Whether a host that goes by any of `names` (its names, addresses and XDL_IP) is this server. */
+export const isServer = (server: Server, names: readonly string[]): boolean =>
+  server.names.some(name => names.includes(name));
+
+/** A table's device ids are physical, and slots count the devices that the host can see. */
+export function slotsOfServer({devices}: Server, inventory: Inventory): number[] | {missing: string} {
+  const physicalIds = devices.map(({physicalId}) => physicalId);
+  if (inventory.tool === undefined) return physicalIds;
+  const visible = inventory.devices.map(({id, physicalId}) => physicalId ?? Number(id));
+  const missing = physicalIds.filter(id => !visible.includes(id));
+  return missing.length > 0 ? {missing: foldNumbers(missing)} : physicalIds.map(id => visible.indexOf(id));
+}
+
+export interface TableHost {
+  readonly address: string;
+  readonly devices: readonly {readonly rank: number; readonly physicalId: number; readonly address: string}[];
+}
+
+export function formatRankTable(hosts: readonly TableHost[]): string {
+  const servers = hosts.map(({address, devices}, index) => ({
+    // MindSpore wants ranks to follow the string order of these ids, which addresses would not.
+    server_id: `node_${String(index).padStart(5, '0')}`,
+    host_ip: address,
+    host_nic_ip: 'reserve',
+    device: devices.map(device => ({
+      device_id: String(device.physicalId),
+      device_ip: device.address,
+      rank_id: String(device.rank),
+    })),
+  }));
+  const table = {
+    version: '1.0',
+    status: 'completed',
+    server_count: String(hosts.length),
+    server_list: servers,
+  };
+  return `${JSON.stringify(table, undefined, 2)}\n`;
+}

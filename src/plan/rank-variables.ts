@@ -1,0 +1,161 @@
+import type {Accelerator, Inventory, Variables} from '../protocol/host-facts.ts';
+import {deviceVariables} from './device-mask.ts';
+import type {Plan, PlannedHost} from './plan.ts';
+import type {SlottedHost} from './selection.ts';
+
+export type Framework = 'pytorch' | 'mindspore' | 'tensorflow';
+
+/** MindSpore's scheduler is a process of the job, but no rank. It goes by this number. */
+export const SCHEDULER_RANK = -1;
+
+/** What all ranks of an attempt share. */
+export interface AttemptContext {
+  readonly plan: Plan;
+  readonly jobId: string;
+  readonly runId: string;
+  readonly role: string;
+  readonly attempt: number;
+  readonly maxRestarts: number;
+  readonly master: {readonly address: string; readonly port: number};
+  readonly framework: Framework;
+  readonly accelerator: Accelerator;
+  readonly isUnderSlurm: boolean;
+}
+
+/** What the ranks of one host share. */
+export interface HostContext {
+  readonly host: PlannedHost;
+  readonly inventory: Inventory;
+  /** The host's own address on the route to the master. */
+  readonly address: string;
+  /** Set when Gloo, left alone, would tell its peers to dial a loopback address. */
+  readonly glooInterface?: string;
+  readonly rankTableFile?: string;
+}
+
+export interface RankEnvironment {
+  readonly variables: Variables;
+  /** These give way to a value that the user or the host has set. */
+  readonly defaults: Record<string, string>;
+}
+
+const spell = (value: string | number, ...names: string[]): Variables =>
+  Object.fromEntries(names.map(name => [name, String(value)]));
+
+function torchVariables(job: AttemptContext, host: PlannedHost, rank: number, localRank: number): Variables {
+  return {
+    ...spell(rank, 'RANK', 'RANK_ID', 'ROLE_RANK'),
+    ...spell(job.plan.worldSize, 'WORLD_SIZE', 'RANK_SIZE', 'ROLE_WORLD_SIZE'),
+    ...spell(localRank, 'LOCAL_RANK'),
+    ...spell(host.ranks.length, 'LOCAL_WORLD_SIZE', 'LOCAL_SIZE'),
+    ...spell(host.nodeRank, 'GROUP_RANK', 'NODE_RANK', 'CROSS_RANK'),
+    ...spell(job.plan.nodeCount, 'GROUP_WORLD_SIZE', 'CROSS_SIZE'),
+    ...spell(job.attempt, 'LAUNCH_ATTEMPT', 'TORCHELASTIC_RESTART_COUNT'),
+    LAUNCH_JOB_ID: job.jobId,
+    MASTER_ADDR: job.master.address,
+    MASTER_PORT: String(job.master.port),
+    ROLE_NAME: job.role,
+    TORCHELASTIC_RUN_ID: job.runId,
+    TORCHELASTIC_MAX_RESTARTS: String(job.maxRestarts),
+    TORCHELASTIC_SIGNALS_TO_HANDLE: 'SIGTERM,SIGINT,SIGHUP,SIGQUIT',
+    // Rank 0 hosts the store, so each attempt has a new one, free of the last attempt's keys.
+    TORCHELASTIC_USE_AGENT_STORE: 'False',
+  };
+}
+
+const torchDefaults = ({slots}: SlottedHost): Record<string, string> => ({
+  TORCH_NCCL_ASYNC_ERROR_HANDLING: '1',
+  ...(slots.length > 1 && {OMP_NUM_THREADS: '1'}),
+});
+
+/** Each agent is a Slurm step of one task, whose numbers would make every rank think itself alone. */
+const slurmVariables = (
+  {plan}: AttemptContext,
+  host: PlannedHost,
+  rank: number,
+  localRank: number,
+): Variables => ({
+  ...spell(rank, 'SLURM_PROCID'),
+  ...spell(localRank, 'SLURM_LOCALID'),
+  ...spell(host.nodeRank, 'SLURM_NODEID'),
+  ...spell(plan.worldSize, 'SLURM_NTASKS', 'SLURM_NPROCS'),
+  ...spell(plan.nodeCount, 'SLURM_NNODES'),
+});
+
+const mindsporeCluster = ({master, plan}: AttemptContext, {address}: HostContext): Variables => ({
+  MS_SCHED_HOST: master.address,
+  MS_SCHED_PORT: String(master.port),
+  MS_WORKER_NUM: String(plan.worldSize),
+  ...(address.includes(':') && {MS_WORKER_IP: address}),
+});
+
+function frameworkVariables(job: AttemptContext, place: HostContext, rank: number): Variables {
+  const tensorflow = job.framework === 'tensorflow' && {JOB_ID: job.jobId, DEVICE_INDEX: String(rank)};
+  if (place.rankTableFile !== undefined) return {...tensorflow, RANK_TABLE_FILE: place.rankTableFile};
+  switch (job.framework) {
+    case 'pytorch':
+      return {};
+    case 'mindspore':
+      return {...mindsporeCluster(job, place), MS_ROLE: 'MS_WORKER', MS_NODE_ID: String(rank)};
+    case 'tensorflow':
+      return {
+        ...tensorflow,
+        CM_CHIEF_IP: job.master.address,
+        CM_CHIEF_PORT: String(job.master.port),
+        CM_CHIEF_DEVICE: '0',
+        CM_WORKER_SIZE: String(job.plan.worldSize),
+        CM_WORKER_IP: place.address,
+        // HCCL refuses the CM_ variables beside these.
+        RANK_ID: null,
+        RANK_SIZE: null,
+        RANK_TABLE_FILE: null,
+      };
+  }
+}
+
+export function rankEnvironment(job: AttemptContext, place: HostContext, localRank: number): RankEnvironment {
+  const {host, inventory, glooInterface} = place;
+  const rank = host.ranks[localRank] ?? 0;
+  const devices = deviceVariables(host, host.slots[localRank], inventory, job.accelerator);
+  return {
+    variables: {
+      ...torchVariables(job, host, rank, localRank),
+      ...(job.isUnderSlurm && slurmVariables(job, host, rank, localRank)),
+      ...devices.variables,
+      ...frameworkVariables(job, place, rank),
+    },
+    defaults: {
+      ...devices.defaults,
+      ...torchDefaults(host),
+      ...(glooInterface !== undefined && {GLOO_SOCKET_IFNAME: glooInterface}),
+    },
+  };
+}
+
+/** What must be set before a preloaded module is imported: the masks and the thread counts. */
+export function preloadEnvironment(
+  host: SlottedHost,
+  inventory: Inventory,
+  accelerator: Accelerator,
+): RankEnvironment {
+  const {variables, defaults} = deviceVariables(host, undefined, inventory, accelerator);
+  return {variables, defaults: {...defaults, ...torchDefaults(host)}};
+}
+
+/** Without a rank table, MindSpore wants the script run once more, as its scheduler, beside rank 0. */
+export function schedulerEnvironment(job: AttemptContext, place: HostContext): RankEnvironment | undefined {
+  if (job.framework !== 'mindspore' || place.rankTableFile !== undefined || place.host.nodeRank !== 0)
+    return undefined;
+  const {variables, defaults} = deviceVariables(place.host, undefined, place.inventory, job.accelerator);
+  return {
+    variables: {
+      ...variables,
+      ...mindsporeCluster(job, place),
+      MS_ROLE: 'MS_SCHED',
+      RANK_SIZE: String(job.plan.worldSize),
+      LAUNCH_JOB_ID: job.jobId,
+      LAUNCH_ATTEMPT: String(job.attempt),
+    },
+    defaults,
+  };
+}

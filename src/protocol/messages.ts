@@ -1,0 +1,112 @@
+import * as v from 'valibot';
+import {CALLS, type Method} from './calls.ts';
+import {ResetSnapshot, Variables} from './host-facts.ts';
+
+// A gang is the processes that one host starts and stops together: its ranks of one attempt, or one task.
+
+/** The output that an agent may send before the controller has logged any of it. */
+export const OUTPUT_CREDIT_BYTES = 1024 ** 2;
+
+/** How long an agent waits for a process after SIGKILL before it calls it unkillable. */
+export const KILL_WAIT_MS = 5000;
+
+const ProcessSpec = v.object({
+  rank: v.number(),
+  argv: v.array(v.string()),
+  variables: Variables,
+  defaults: v.record(v.string(), v.string()),
+  cpus: v.optional(v.array(v.number())),
+  readsStdin: v.optional(v.boolean()),
+  /** The gang does not wait for it: it is stopped when the others have ended. */
+  isHelper: v.optional(v.boolean()),
+});
+export type ProcessSpec = v.InferOutput<typeof ProcessSpec>;
+
+const GangSpec = v.object({gang: v.number(), processes: v.array(ProcessSpec)});
+export type GangSpec = v.InferOutput<typeof GangSpec>;
+
+/** SIGTERM now and SIGKILL after `graceMs`; with 0, only SIGKILL. The `sooner` ranks get less time. */
+const StopOrder = v.object({
+  graceMs: v.number(),
+  sooner: v.optional(v.object({ranks: v.array(v.number()), graceMs: v.number()})),
+});
+export type StopOrder = v.InferOutput<typeof StopOrder>;
+
+export const RankOutcome = v.variant('kind', [
+  v.object({kind: v.literal('exited'), code: v.number(), stoppedByUs: v.boolean()}),
+  v.object({
+    kind: v.literal('signalled'),
+    signal: v.string(),
+    /** 128 plus the signal's number on the host. */
+    code: v.number(),
+    stoppedByUs: v.boolean(),
+    /** Whether the cgroup's count of OOM kills rose, where it can be read. */
+    oomKilled: v.optional(v.boolean()),
+  }),
+]);
+export type RankOutcome = v.InferOutput<typeof RankOutcome>;
+
+const Stream = v.picklist(['stdout', 'stderr']);
+export type Stream = v.InferOutput<typeof Stream>;
+
+const PassedSignal = v.picklist(['SIGUSR1', 'SIGUSR2']);
+export type PassedSignal = v.InferOutput<typeof PassedSignal>;
+
+/** From the controller to an agent. */
+export const Order = v.variant('type', [
+  v.object({
+    type: v.literal('configure'),
+    heartbeatTimeoutMs: v.number(),
+    graceMs: v.number(),
+    isUnderSlurm: v.boolean(),
+  }),
+  v.object({
+    type: v.literal('call'),
+    id: v.number(),
+    method: v.picklist(Object.keys(CALLS) as Method[]),
+    request: v.unknown(),
+  }),
+  v.object({type: v.literal('start'), spec: GangSpec}),
+  v.object({type: v.literal('stop'), gang: v.number(), order: StopOrder}),
+  v.object({type: v.literal('signal'), signal: PassedSignal}),
+  /** The frame's body is the input. An empty body ends it. */
+  v.object({type: v.literal('stdin'), gang: v.number()}),
+  v.object({type: v.literal('credit'), bytes: v.number()}),
+  v.object({type: v.literal('pong'), sentAt: v.number()}),
+]);
+export type Order = v.InferOutput<typeof Order>;
+
+const Exited = v.object({
+  type: v.literal('exited'),
+  gang: v.number(),
+  rank: v.number(),
+  outcome: RankOutcome,
+  /** The end of a failed process's stderr, or of its stdout if it wrote nothing else. */
+  lastOutput: v.optional(v.string()),
+  /** What torch's `@record` wrote. */
+  errorFile: v.optional(v.string()),
+});
+export type Exited = v.InferOutput<typeof Exited>;
+
+/** From an agent to the controller. */
+export const Report = v.variant('type', [
+  v.object({type: v.literal('answer'), id: v.number(), response: v.optional(v.unknown())}),
+  v.object({type: v.literal('refusal'), id: v.number(), reason: v.string()}),
+  v.object({
+    type: v.literal('started'),
+    gang: v.number(),
+    pids: v.array(v.object({rank: v.number(), pid: v.number()})),
+  }),
+  /** The frame's body is the output. */
+  v.object({type: v.literal('output'), gang: v.number(), rank: v.number(), stream: Stream}),
+  Exited,
+  /** The gang's last report. Its processes have all ended, except the `survivors` of SIGKILL. */
+  v.object({type: v.literal('gone'), gang: v.number(), survivors: v.array(v.number())}),
+  v.object({type: v.literal('stdinTaken'), gang: v.number()}),
+  v.object({type: v.literal('reset'), snapshot: ResetSnapshot}),
+  /** The agent was told to end, and is stopping its gangs. */
+  v.object({type: v.literal('terminated'), signal: v.string()}),
+  v.object({type: v.literal('warning'), message: v.string()}),
+  v.object({type: v.literal('ping'), sentAt: v.number()}),
+]);
+export type Report = v.InferOutput<typeof Report>;
