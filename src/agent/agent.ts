@@ -1,0 +1,164 @@
+import {resolve} from 'node:path';
+import type {Readable, Writable} from 'node:stream';
+import * as v from 'valibot';
+import {messageOf} from '../input/errors.ts';
+import {deferred, ignore} from '../os/waiting.ts';
+import {CALLS, type HostSetup, type Method, type Request, type Response} from '../protocol/calls.ts';
+import type {HostFacts} from '../protocol/host-facts.ts';
+import type {GangSpec, Order, PassedSignal} from '../protocol/messages.ts';
+import {ResetWatcher} from '../reset/watcher.ts';
+import {findNpuAddresses} from './device-tools.ts';
+import {Gang} from './gang.ts';
+import {Guard} from './guard.ts';
+import {PortHolder, reach} from './network.ts';
+import {openGate, slurmGate} from './signal-gate.ts';
+import {spawnProcess} from './spawn.ts';
+import {collectStacks} from './stacks.ts';
+import {Uplink} from './uplink.ts';
+import {Workplace} from './workplace.ts';
+
+type Handlers = {
+  [Name in Method]: (request: Request<Name>, body: Buffer) => Response<Name> | Promise<Response<Name>>;
+};
+
+/** Carries out the controller's orders. It decides nothing, except to stop its gangs when it must end. */
+class Agent {
+  readonly uplink: Uplink;
+  readonly #gangs = new Map<number, {gang: Gang; done: Promise<void>}>();
+  readonly #port = new PortHolder();
+  #settings = {heartbeatTimeoutMs: 0, graceMs: 0, isUnderSlurm: false};
+  #gate = openGate;
+  #guard: Guard | undefined;
+  #workplace: Workplace | undefined;
+  #resetWatcher: ResetWatcher | undefined;
+  #isEnding = false;
+
+  readonly #handlers: Handlers = {
+    prepare: setup => this.#prepare(setup),
+    inventory: () => this.workplace.takeInventory(),
+    inspect: () => this.workplace.inspect(),
+    clock: () => Date.now(),
+    listen: request => this.#port.listen(request),
+    reach,
+    npuAddresses: physicalIds => findNpuAddresses(physicalIds, this.workplace.place),
+    placeRankTable: request => this.workplace.placeRankTable(request),
+    chooseCpus: request => this.workplace.chooseCpus(request),
+    preload: request => this.workplace.preload(request),
+    stacks: ({gang}) => {
+      const running = this.#gangs.get(gang)?.gang;
+      return running ? collectStacks(running, this.workplace.place, this.guard.scratch) : [];
+    },
+  };
+
+  constructor(input: Readable, output: Writable) {
+    this.uplink = new Uplink(input, output, (order, body) => this.#obey(order, body));
+  }
+
+  private get guard(): Guard {
+    const {heartbeatTimeoutMs, graceMs} = this.#settings;
+    return (this.#guard ??= new Guard(heartbeatTimeoutMs + graceMs));
+  }
+
+  private get workplace(): Workplace {
+    if (!this.#workplace) throw new Error('the host has not been prepared');
+    return this.#workplace;
+  }
+
+  async passSignal(signal: PassedSignal): Promise<void> {
+    if (await this.#gate(signal)) for (const {gang} of this.#gangs.values()) gang.signal(signal);
+  }
+
+  async end(): Promise<void> {
+    this.#isEnding = true;
+    const running = [...this.#gangs.values()];
+    for (const {gang} of running) gang.stop({graceMs: this.#settings.graceMs});
+    await Promise.all(running.map(({done}) => done));
+    await this.#guard?.dismiss();
+    await this.uplink.flush();
+  }
+
+  #obey(order: Exclude<Order, {type: 'credit' | 'pong'}>, body: Buffer): void {
+    switch (order.type) {
+      case 'configure':
+        this.#settings = order;
+        return this.uplink.keepAlive(order.heartbeatTimeoutMs);
+      case 'call':
+        return void this.#answer(order, body);
+      case 'start':
+        return this.#start(order.spec);
+      case 'stop':
+        return this.#gangs.get(order.gang)?.gang.stop(order.order);
+      case 'signal':
+        return void this.passSignal(order.signal);
+      case 'stdin': {
+        const {gang} = order;
+        void this.#gangs
+          .get(gang)
+          ?.gang.writeStdin(body)
+          .then(() => this.uplink.send({type: 'stdinTaken', gang}));
+      }
+    }
+  }
+
+  async #answer({id, method, request}: Extract<Order, {type: 'call'}>, body: Buffer): Promise<void> {
+    try {
+      const handle = this.#handlers[method] as (request: unknown, body: Buffer) => unknown;
+      this.uplink.send({
+        type: 'answer',
+        id,
+        response: await handle(v.parse(CALLS[method].request, request), body),
+      });
+    } catch (error) {
+      this.uplink.send({type: 'refusal', id, reason: messageOf(error)});
+    }
+  }
+
+  async #prepare(setup: HostSetup): Promise<HostFacts> {
+    const workplace = (this.#workplace = await Workplace.prepare(setup, this.guard));
+    if (this.#settings.isUnderSlurm) this.#gate = slurmGate(workplace.place.env);
+    if (setup.resetFile !== undefined) {
+      this.#resetWatcher = new ResetWatcher(resolve(workplace.place.cwd, setup.resetFile), {
+        onChange: snapshot => this.uplink.send({type: 'reset', snapshot}),
+        onWarning: message => this.uplink.send({type: 'warning', message}),
+      });
+      // A fault that is there already must reach the controller before it thinks of starting.
+      await this.#resetWatcher.check();
+    }
+    return workplace.facts();
+  }
+
+  #start(spec: GangSpec): void {
+    if (this.#isEnding) return;
+    this.#port.release();
+    const {place, forkServer} = this.workplace;
+    const gang = new Gang(spec, {
+      uplink: this.uplink,
+      guard: this.guard,
+      gate: this.#gate,
+      graceMs: this.#settings.graceMs,
+      place,
+      starter: forkServer?.start ?? spawnProcess,
+      adopts: (candidate, mark) => forkServer?.isForked(candidate, mark) ?? false,
+      beforeFailure: async () => this.#resetWatcher?.check(),
+    });
+    this.#gangs.set(spec.gang, {gang, done: gang.run().then(() => void this.#gangs.delete(spec.gang))});
+  }
+}
+
+/** Serves one controller until it is gone or this process is told to end, and leaves nothing behind. */
+export async function serve(input: Readable, output: Writable): Promise<void> {
+  // Our last words become the controller's reason for the loss of this host. The guard does the cleaning.
+  process.on('uncaughtException', error => {
+    process.stderr.write(`the agent failed: ${messageOf(error)}\n`, () => process.exit(1));
+  });
+  process.stderr.on('error', ignore);
+  const agent = new Agent(input, output);
+  const told = deferred<NodeJS.Signals>();
+  for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP'] as const) process.on(signal, told.resolve);
+  for (const signal of ['SIGUSR1', 'SIGUSR2'] as const)
+    process.on(signal, () => void agent.passSignal(signal));
+
+  const signal = await Promise.race([agent.uplink.lost, told.promise]);
+  if (signal) agent.uplink.send({type: 'terminated', signal});
+  await agent.end();
+}

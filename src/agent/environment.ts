@@ -1,0 +1,65 @@
+import {constants, existsSync} from 'node:fs';
+import {resolve} from 'node:path';
+import {HostError} from '../input/errors.ts';
+import {findProgram, isPermitted, statOf} from '../os/programs.ts';
+import {mergeForwarded} from '../plan/forwarding.ts';
+import type {HostSetup} from '../protocol/calls.ts';
+import {describeFailure, runTool, type Place} from './tools.ts';
+
+const SETUP_TIMEOUT_MS = 30 * 60_000;
+
+// The user's text comes on standard input, where `ps` does not show it. What it prints goes to stderr, which
+// leaves stdout for the environment. The trap also catches a text that ends with `exit`.
+const SETUP_SHELL = `
+exec 9>&1 >&2
+trap 'launch_status=$?; /usr/bin/env -0 >&9; exit $launch_status' EXIT
+eval "$(cat)"
+`;
+
+async function runSetup(text: string, place: Place): Promise<Record<string, string>> {
+  const bash = findProgram(['bash'], `${place.env.PATH ?? ''}:/bin`);
+  const shell = bash === undefined ? ['/bin/sh'] : [bash, '--norc'];
+  const result = await runTool([...shell, '-c', SETUP_SHELL], place, SETUP_TIMEOUT_MS, text);
+  if (result.code !== 0) throw new HostError(describeFailure('--setup', {...result, stdout: ''}));
+  if (result.stdout === '')
+    throw new HostError('--setup replaced its shell or its EXIT trap, so its environment is lost.');
+  const variables = result.stdout.split('\0').filter(variable => variable.includes('='));
+  return Object.fromEntries(variables.map(variable => variable.split(/=(.*)/s, 2) as [string, string]));
+}
+
+export function checkWorkdir(workdir: string): string {
+  const cwd = resolve(workdir);
+  if (statOf(cwd)?.isDirectory() && isPermitted(cwd, constants.X_OK)) return cwd;
+  throw new HostError(
+    `the working folder ${cwd} is missing or closed. Add --sync to copy it there, or use --workdir.`,
+  );
+}
+
+/** The folder and the variables that all processes of the job start from. `mark` names the guard's variable. */
+export function makePlace({forwarded, overrides}: HostSetup, cwd: string, mark: string): Place {
+  const exists = (path: string): boolean => path !== '' && existsSync(resolve(cwd, path));
+  return {
+    cwd,
+    env: {...mergeForwarded(process.env, forwarded, cwd, exists), ...overrides, PWD: cwd, [mark]: 'host'},
+  };
+}
+
+/** `--setup` sees the user's variables, and cannot change them. */
+export async function applySetup({setup, overrides}: HostSetup, place: Place, mark: string): Promise<Place> {
+  if (setup === undefined) return place;
+  return {
+    cwd: place.cwd,
+    env: {...(await runSetup(setup, place)), ...overrides, PWD: place.cwd, [mark]: 'host'},
+  };
+}
+
+/** A forwarded interface name is often right for the launcher's machine alone. */
+export function findMissingInterfaces({env}: Place, interfaces: readonly string[]): string[] {
+  return ['NCCL_SOCKET_IFNAME', 'GLOO_SOCKET_IFNAME', 'HCCL_SOCKET_IFNAME'].flatMap(name => {
+    const value = env[name];
+    if (!value || value.startsWith('^')) return [];
+    const prefixes = value.replace(/^=/, '').split(',');
+    if (['lo', ...interfaces].some(known => prefixes.some(prefix => known.startsWith(prefix)))) return [];
+    return `${name} names no interface of this host, which has ${interfaces.join(', ') || 'only lo'}. Unset it, or set it in --setup.`;
+  });
+}

@@ -1,0 +1,87 @@
+import {lookup} from 'node:dns/promises';
+import {connect, createServer, type Server} from 'node:net';
+import {hostname} from 'node:os';
+import {HostError, codeOf, messageOf} from '../input/errors.ts';
+import {isLoopback, ownAddresses} from '../os/machine.ts';
+import {ignore, within} from '../os/waiting.ts';
+import type {Request, Response, Route} from '../protocol/calls.ts';
+
+// Below the range that the kernel gives to outgoing connections, one of which could take the port before rank 0 does.
+const FREE_PORTS = {first: 20_000, count: 9000};
+const PORT_TRIES = 50;
+const REACH_TIMEOUT_MS = 4000;
+const LOOKUP_TIMEOUT_MS = 2000;
+
+function listenOn(port: number, token: string): Promise<Server> {
+  return new Promise((resolve, reject) => {
+    const server = createServer(socket =>
+      socket
+        .on('error', ignore)
+        .resume()
+        .setTimeout(REACH_TIMEOUT_MS, () => socket.destroy())
+        .write(token),
+    );
+    server.on('error', reject).listen({port, backlog: 4096}, () => resolve(server));
+  });
+}
+
+/** Holds the master's port until the ranks start, and lets the other hosts prove that they reach it. */
+export class PortHolder {
+  #server: Server | undefined;
+
+  async listen({port: given, token}: Request<'listen'>): Promise<number> {
+    this.release();
+    for (let tries = 1; ; tries++) {
+      const port = given ?? FREE_PORTS.first + Math.floor(Math.random() * FREE_PORTS.count);
+      try {
+        this.#server = await listenOn(port, token);
+        return port;
+      } catch (error) {
+        const isBusy = codeOf(error) === 'EADDRINUSE';
+        if (isBusy && given === undefined && tries < PORT_TRIES) continue;
+        const problem = isBusy ? 'is in use' : `cannot be opened (${messageOf(error)})`;
+        throw new HostError(
+          `the master port ${port} ${problem}. Give another --master-port, or leave it out for a free one.`,
+        );
+      }
+    }
+  }
+
+  release(): void {
+    this.#server?.close();
+    this.#server = undefined;
+  }
+}
+
+/** The token shows that the master answered, and not some machine with the same private address. */
+async function tryAddress(address: string, port: number, token: string): Promise<Route[]> {
+  const socket = connect({host: address, port});
+  const answer = new Promise<string>(resolve => {
+    let text = '';
+    socket.on('error', ignore).on('close', () => resolve(text));
+    socket.on('data', chunk => (text += chunk.toString()).length >= token.length && resolve(text));
+  });
+  const isMaster = (await within(REACH_TIMEOUT_MS, answer)) === token;
+  const from = socket.localAddress ?? '';
+  socket.destroy();
+  return isMaster
+    ? [{address, from, interface: ownAddresses().find(own => own.address === from)?.interface}]
+    : [];
+}
+
+/** Gloo tells its peers to dial whatever the host's own name resolves to, which on Debian is 127.0.1.1. */
+async function resolveOwnName(): Promise<string | undefined> {
+  const found = await within(
+    LOOKUP_TIMEOUT_MS,
+    lookup(hostname()).catch(() => undefined),
+  );
+  return found && !isLoopback(found.address) ? found.address : undefined;
+}
+
+export async function reach({addresses, port, token}: Request<'reach'>): Promise<Response<'reach'>> {
+  const [ownName, ...routes] = await Promise.all([
+    resolveOwnName(),
+    ...addresses.map(address => tryAddress(address, port, token)),
+  ]);
+  return {routes: routes.flat(), ownNameIsUsable: ownAddresses().some(({address}) => address === ownName)};
+}

@@ -1,0 +1,32 @@
+import {accessSync, constants, statSync, type Stats} from 'node:fs';
+import {resolve} from 'node:path';
+
+export function statOf(path: string): Stats | undefined {
+  try {
+    return statSync(path, {throwIfNoEntry: false});
+  } catch {
+    return undefined;
+  }
+}
+
+export function isPermitted(path: string, mode: number): boolean {
+  try {
+    accessSync(path, mode);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+export const isExecutable = (path: string): boolean =>
+  statOf(path)?.isFile() === true && isPermitted(path, constants.X_OK);
+
+/** The first of `names` in the first folder of `searchPath` that has any of them. */
+export function findProgram(
+  names: readonly string[],
+  searchPath: string | undefined,
+  from = '.',
+): string | undefined {
+  const folders = (searchPath ?? '').split(':').filter(folder => folder !== '');
+  return folders.flatMap(folder => names.map(name => resolve(from, folder, name))).find(isExecutable);
+}

@@ -1,0 +1,61 @@
+import {readFile, stat} from 'node:fs/promises';
+import {formatSize} from '../input/quantities.ts';
+import {MAX_INPUT_BYTES, decodeTextFile} from '../input/text-file.ts';
+import {within} from '../os/waiting.ts';
+import type {ResetSnapshot} from '../protocol/host-facts.ts';
+import {parseResetFile} from './reset-file.ts';
+
+const POLL_MS = 250;
+const READ_DEADLINE_MS = 1000;
+/** Two writes within one tick of the file system's clock look like one, so a small file is always read. */
+const ALWAYS_READ_BYTES = 64 * 1024;
+
+export interface ResetListener {
+  onChange(snapshot: ResetSnapshot): void;
+  onWarning(message: string): void;
+}
+
+/** Polls by path. A watch would go stale when Kubernetes swaps the symlink of a ConfigMap. */
+export class ResetWatcher {
+  readonly #timer = setInterval(() => void (this.#reading ?? this.check()), POLL_MS);
+  #reading: Promise<void> | undefined;
+  #version = '';
+  #reported = '';
+  #hasWarned = false;
+
+  constructor(
+    private readonly path: string,
+    private readonly listener: ResetListener,
+  ) {}
+
+  /** Reads the file now. */
+  async check(): Promise<void> {
+    if (this.#reading) await within(READ_DEADLINE_MS, this.#reading);
+    this.#reading ??= this.#read().finally(() => (this.#reading = undefined));
+    await within(READ_DEADLINE_MS, this.#reading);
+  }
+
+  close(): void {
+    clearInterval(this.#timer);
+  }
+
+  async #read(): Promise<void> {
+    const text = await this.#readIfChanged().catch(() => undefined);
+    const snapshot = text === undefined ? undefined : parseResetFile(text);
+    if (!snapshot || JSON.stringify(snapshot) === this.#reported) return;
+    this.#reported = JSON.stringify(snapshot);
+    this.listener.onChange(snapshot);
+  }
+
+  async #readIfChanged(): Promise<string | undefined> {
+    const file = await stat(this.path);
+    const version = `${file.ino} ${file.size} ${file.ctimeMs}`;
+    if (!file.isFile() || (file.size > ALWAYS_READ_BYTES && version === this.#version)) return undefined;
+    this.#version = version;
+    if (file.size <= MAX_INPUT_BYTES) return decodeTextFile(this.path, await readFile(this.path)).text;
+    if (!this.#hasWarned)
+      this.listener.onWarning(`${this.path} is over ${formatSize(MAX_INPUT_BYTES)}, so it is ignored.`);
+    this.#hasWarned = true;
+    return undefined;
+  }
+}
