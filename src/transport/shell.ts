@@ -1,0 +1,88 @@
+import {indent, lastLines} from '../input/wording.ts';
+import {Tail} from '../os/tail.ts';
+import {deferred, unlessAborted} from '../os/waiting.ts';
+import {MARKER} from '../protocol/markers.ts';
+import {ConnectError, type Channel} from './transport.ts';
+
+const NOISE_BYTES = 4096;
+const NEWLINE = 0x0a;
+
+/** One word for `sh`, whatever the text. */
+export const shellWord = (text: string): string => `'${text.replaceAll("'", `'\\''`)}'`;
+
+export const withoutComments = (script: string): string => script.replace(/^\s*(#.*\n)?/gm, '');
+
+/** A conversation with the `sh` at the end of a channel. No byte is trusted but the lines that carry the marker. */
+export class Shell {
+  readonly #noise = new Tail(NOISE_BYTES);
+  readonly #stderr = new Tail(NOISE_BYTES);
+  #unread: Buffer = Buffer.alloc(0);
+  #arrival = deferred();
+  #hasEnded = false;
+  #hasAnswered = false;
+
+  constructor(readonly channel: Channel) {
+    channel.stdout.on('data', this.#receive);
+    channel.stderr.on('data', this.#stderr.push);
+    void channel.ended.then(() => {
+      this.#hasEnded = true;
+      this.#arrival.resolve(undefined);
+    });
+  }
+
+  /** `sh` reads ahead, so nothing that is meant for another reader may follow until the shell has answered. */
+  run(commands: string): void {
+    this.channel.stdin.write(`${commands}\n`);
+  }
+
+  /** The words of the next marked line. */
+  async next(signal: AbortSignal): Promise<string[]> {
+    for (;;) {
+      const start = this.#unread.indexOf(MARKER);
+      const end = start === -1 ? -1 : this.#unread.indexOf(NEWLINE, start);
+      if (end !== -1) {
+        const line = this.#unread.toString('utf8', start + MARKER.length, end);
+        this.#noise.push(this.#unread.subarray(0, start));
+        [this.#unread, this.#hasAnswered] = [this.#unread.subarray(end + 1), true];
+        return line.trim().split(/\s+/);
+      }
+      if (this.#hasEnded) throw this.#explainEnd();
+      this.#noise.push(this.#unread.subarray(0, -NOISE_BYTES));
+      this.#unread = this.#unread.subarray(-NOISE_BYTES);
+      this.#arrival = deferred();
+      this.channel.stdout.resume();
+      await unlessAborted(signal, this.#arrival.promise);
+    }
+  }
+
+  /** Ends the conversation. All that follows the last marked line goes to `receive`. */
+  handOver(receive: (chunk: Buffer) => void): void {
+    this.channel.stdout.off('data', this.#receive).on('data', receive).resume();
+    if (this.#unread.length > 0) receive(this.#unread);
+  }
+
+  get stderr(): string {
+    return this.#stderr.toString().replaceAll('\r', '');
+  }
+
+  /** What the host has said outside the conversation, ready to end an error message. */
+  quoteNoise(): string {
+    const stdout = this.#noise.toString() + this.#unread.toString();
+    const said = lastLines(`${stdout.trim()}\n${this.stderr.trim()}`.trim(), 6).replace(/[^\P{C}\n]/gu, '');
+    return said === '' ? '' : ` It said:\n${indent(said, '  | ')}`;
+  }
+
+  readonly #receive = (chunk: Buffer): void => {
+    this.#unread = Buffer.concat([this.#unread, chunk]);
+    if (this.#unread.length > 16 * NOISE_BYTES) this.channel.stdout.pause();
+    this.#arrival.resolve(undefined);
+  };
+
+  #explainEnd(): ConnectError {
+    const known = this.#hasAnswered ? undefined : this.channel.explain?.(this.stderr);
+    const what = this.#hasAnswered
+      ? 'the connection ended during set-up.'
+      : 'the connection ended before a shell answered.';
+    return known ?? new ConnectError(what + this.quoteNoise(), 'down');
+  }
+}

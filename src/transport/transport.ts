@@ -1,0 +1,77 @@
+import type {Readable, Writable} from 'node:stream';
+import {HostError} from '../input/errors.ts';
+import type {Host} from '../plan/hostfile.ts';
+
+export interface ChannelEnd {
+  /** Such as "was killed by SIGKILL". Absent when only the link is known to have ended, and the process may live on. */
+  readonly exit?: string;
+  /** As a shell would report it. It may be the client's own, as with the 255 of ssh. */
+  readonly code?: number;
+}
+
+/** A byte stream to a POSIX `sh` on a host, which reads its commands from it. */
+export interface Channel {
+  readonly stdin: Writable;
+  readonly stdout: Readable;
+  readonly stderr: Readable;
+  /** Settles after the last output. */
+  readonly ended: Promise<ChannelEnd>;
+  /** A Node that is known to work on the host. */
+  readonly node?: string;
+  /** Why it ended before the shell answered, given what it wrote to stderr. */
+  readonly explain?: (stderr: string) => ConnectError | undefined;
+  destroy(): void;
+}
+
+export interface Transport {
+  open(host: Host, signal: AbortSignal): Promise<Channel>;
+  close?(): void;
+}
+
+/**
+ * - `dropped`: the server is there but busy, as under MaxStartups.
+ * - `down`: nothing answers, as while a host boots.
+ * - `login`, `unsupported`: another key or another client might do better.
+ * - `final`: nothing will help, as with a changed host key.
+ */
+export type ConnectFailure = 'dropped' | 'down' | 'login' | 'unsupported' | 'final';
+
+export class ConnectError extends HostError {
+  /** Changes something, such as unlocking a key, and says whether another try is worth it. */
+  remedy?: () => Promise<boolean>;
+
+  constructor(
+    message: string,
+    readonly failure: ConnectFailure,
+  ) {
+    super(message);
+  }
+}
+
+export const TRANSPORTS = ['auto', 'ssh2', 'openssh', 'srun', 'local'] as const;
+export const HOST_KEY_POLICIES = ['strict', 'accept-new'] as const;
+export type HostKeyPolicy = (typeof HOST_KEY_POLICIES)[number];
+
+export interface SshOptions {
+  readonly port?: number;
+  readonly user?: string;
+  readonly key?: string;
+  readonly config?: string;
+  readonly hostKeyPolicy?: HostKeyPolicy;
+  /** Asks the user for a passphrase, where there is a terminal. */
+  readonly askSecret?: (prompt: string) => Promise<string | undefined>;
+}
+
+/** How to reach hosts. */
+export interface Access {
+  readonly transport: (typeof TRANSPORTS)[number] | {readonly command: readonly string[]};
+  readonly ssh: SshOptions;
+  readonly fanout: number;
+  readonly connectTimeoutMs: number;
+  readonly waitForHostsMs: number;
+  readonly heartbeatTimeoutMs: number;
+  /** The agents run inside a Slurm job, which may signal them and their ranks itself. */
+  readonly isUnderSlurm: boolean;
+  readonly remoteNode?: string;
+  readonly nodeBinary?: string;
+}
