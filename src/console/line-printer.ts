@@ -1,0 +1,89 @@
+import {LineAssembler} from './lines.ts';
+import type {Outlet} from './outlet.ts';
+
+/** A line is often written in pieces. One that stays unfinished this long is meant to be seen so. */
+const SETTLE_MS = 100;
+const PIPED_BAR_INTERVAL_MS = 2000;
+const MAX_LIVE_ROW_BYTES = 2048;
+// eslint-disable-next-line no-control-regex
+const CURSOR_MOVES = /\x1b\[[\d;?]*[A-Za-ln-z]/g;
+
+export interface Printer {
+  push(chunk: Buffer): void;
+  end(): void;
+}
+
+const toBytes = (text: string): Buffer => Buffer.from(text, 'latin1');
+const toLatin1 = (text: string): string => Buffer.from(text).toString('latin1');
+
+/** Prints one stream in whole lines. A progress bar is live on a terminal, and throttled elsewhere. */
+export class LinePrinter implements Printer {
+  readonly #lines: LineAssembler;
+  #timer: NodeJS.Timeout | undefined;
+  #lastBar = {text: '', shownAt: -Infinity};
+
+  constructor(
+    private readonly outlet: Outlet,
+    prefix: string,
+    private readonly rewrite: (lines: string) => string = lines => lines,
+  ) {
+    this.#lines = new LineAssembler(toLatin1(prefix));
+  }
+
+  push(chunk: Buffer): void {
+    this.#print(this.#lines.push(chunk.toString('latin1')));
+    if (this.#timer || !(this.#lines.isBar || (this.outlet.isTerminal && chunk.at(-1) !== 0x0a))) return;
+    const throttleMs = this.#lastBar.shownAt + PIPED_BAR_INTERVAL_MS - performance.now();
+    this.#timer = setTimeout(() => this.#showUnfinished(), Math.max(SETTLE_MS, throttleMs));
+  }
+
+  end(): void {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    this.#print(this.#lines.end());
+    this.outlet.setLiveRow(this, undefined);
+  }
+
+  #print(lines: string): void {
+    if (lines === '') return;
+    // A bar's last state may have been printed already.
+    const shown =
+      this.#lastBar.text !== '' && lines.startsWith(this.#lastBar.text) ? this.#lastBar.text.length : 0;
+    this.#lastBar.text = '';
+    this.outlet.setLiveRow(this, undefined);
+    this.outlet.write(toBytes(this.rewrite(lines.slice(shown))));
+  }
+
+  #showUnfinished(): void {
+    this.#timer = undefined;
+    const {unfinished, isBar} = this.#lines;
+    if (unfinished === undefined) return;
+    if (this.outlet.isTerminal) {
+      this.outlet.setLiveRow(
+        this,
+        toBytes(unfinished.slice(0, MAX_LIVE_ROW_BYTES).replace(CURSOR_MOVES, '')),
+      );
+    } else if (isBar && `${unfinished}\n` !== this.#lastBar.text && !this.outlet.isCongested) {
+      this.#lastBar = {text: `${unfinished}\n`, shownAt: performance.now()};
+      this.outlet.write(toBytes(this.#lastBar.text));
+    }
+  }
+}
+
+/** Prints at once, without waiting for the end of a line: for the rank that the user is typing to. */
+export class PromptPrinter implements Printer {
+  constructor(
+    private readonly outlet: Outlet,
+    private readonly prefix: string,
+  ) {}
+
+  push(chunk: Buffer): void {
+    const prefix = toLatin1(this.prefix);
+    const text = chunk.toString('latin1').replace(/\n(?=.)/gs, () => `\n${prefix}`);
+    this.outlet.write(toBytes(this.outlet.isMidLineOf(this) ? text : prefix + text), this);
+  }
+
+  end(): void {
+    if (this.outlet.isMidLineOf(this)) this.outlet.write(toBytes('\n'), this);
+  }
+}

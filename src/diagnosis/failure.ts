@@ -1,0 +1,28 @@
+export const FAILURE_KINDS = [
+  'exception',
+  'exit',
+  'signal',
+  'out-of-memory',
+  'device-fault',
+  'hang',
+  'host-lost',
+  'launch',
+] as const;
+export type FailureKind = (typeof FAILURE_KINDS)[number];
+
+/** Why an attempt or a job failed, as the status JSON has it. */
+export interface Failure {
+  readonly kind: FailureKind;
+  readonly host: string | null;
+  readonly rank: number | null;
+  readonly message: string;
+}
+
+/** A failure, with the exit code that it gives the job and the words that explain it to a person. */
+export interface Diagnosis {
+  readonly failure: Failure;
+  readonly exitCode: number;
+  readonly headline: string;
+  readonly details: readonly string[];
+  readonly advice?: string;
+}

@@ -1,0 +1,135 @@
+import * as v from 'valibot';
+import {FAILURE_KINDS} from '../diagnosis/failure.ts';
+
+// docs/jobs.md describes this format. What a release has written, every later one must read.
+
+export const JOURNAL_VERSION = 1;
+
+export const LIVE_STATES = ['waiting', 'running', 'restarting'] as const;
+export const END_STATES = ['succeeded', 'failed', 'timeout', 'canceled'] as const;
+export type LiveState = (typeof LIVE_STATES)[number];
+export type EndState = (typeof END_STATES)[number];
+/** `lost` is never written: it is how a live state reads once the launcher is gone. */
+export type JobState = LiveState | EndState | 'lost';
+
+const Strings = v.array(v.string());
+const Numbers = v.array(v.number());
+
+const Failure = v.object({
+  kind: v.picklist(FAILURE_KINDS),
+  host: v.nullable(v.string()),
+  rank: v.nullable(v.number()),
+  message: v.string(),
+});
+
+/** What was typed, less the values of variables. */
+const Invocation = v.object({
+  command: v.picklist(['run', 'batch']),
+  options: v.record(v.string(), Strings),
+  words: Strings,
+  /** What `--hostfile -` read. */
+  hostfileText: v.optional(v.string()),
+});
+export type Invocation = v.InferOutput<typeof Invocation>;
+
+const Launcher = v.object({
+  hostname: v.string(),
+  processSpace: v.string(),
+  pid: v.number(),
+  startTime: v.number(),
+});
+export type Launcher = v.InferOutput<typeof Launcher>;
+
+export const Header = v.object({
+  type: v.literal('created'),
+  at: v.number(),
+  version: v.number(),
+  id: v.string(),
+  name: v.optional(v.string()),
+  cwd: v.string(),
+  invocation: Invocation,
+  /** Names only. */
+  variables: v.object({named: Strings, forwarded: Strings}),
+  launcher: Launcher,
+  logDir: v.optional(v.string()),
+  rerunOf: v.optional(v.string()),
+});
+export type Header = v.InferOutput<typeof Header>;
+
+const RecordedHost = v.object({
+  name: v.string(),
+  /** What the host calls itself, which is the same under any alias. */
+  hostname: v.string(),
+  slots: Numbers,
+  ranks: Numbers,
+  /** The devices that the job holds there, as a mask names them. */
+  devices: Strings,
+});
+export type RecordedHost = v.InferOutput<typeof RecordedHost>;
+
+const Change = v.variant('type', [
+  v.object({
+    type: v.literal('attempt'),
+    attempt: v.number(),
+    master: v.string(),
+    hosts: v.array(RecordedHost),
+  }),
+  v.object({
+    type: v.literal('started'),
+    attempt: v.number(),
+    pids: v.array(v.object({rank: v.number(), pid: v.number()})),
+  }),
+  v.object({
+    type: v.literal('exited'),
+    attempt: v.number(),
+    rank: v.number(),
+    code: v.number(),
+    signal: v.optional(v.string()),
+    stoppedByUs: v.boolean(),
+  }),
+  v.object({type: v.literal('restarting'), attempt: v.number(), failure: Failure}),
+  v.object({
+    type: v.literal('ended'),
+    state: v.picklist(END_STATES),
+    exitCode: v.number(),
+    failure: v.optional(Failure),
+    summary: v.optional(v.string()),
+    /** Processes that may still be there, in words. */
+    leftovers: Strings,
+  }),
+]);
+export type Change = v.InferOutput<typeof Change>;
+
+const Entry = v.intersect([Change, v.object({at: v.number()})]);
+export type Entry = Change & {at: number};
+
+/** The state after a change, or nothing if the change is not legal in this state. */
+export function stateAfter(state: LiveState | EndState, change: Change): LiveState | EndState | undefined {
+  if (!(LIVE_STATES as readonly string[]).includes(state)) return undefined;
+  switch (change.type) {
+    case 'attempt':
+      return state === 'running' ? undefined : 'running';
+    case 'started':
+    case 'exited':
+      return state === 'running' ? state : undefined;
+    case 'restarting':
+      return state === 'running' ? 'restarting' : undefined;
+    case 'ended':
+      return change.state === 'succeeded' && state !== 'running' ? undefined : change.state;
+  }
+}
+
+export function parseLine(line: string): unknown {
+  try {
+    return JSON.parse(line);
+  } catch {
+    return undefined;
+  }
+}
+
+/** A line that was torn by a crash or a full disk is passed over, and so is an entry of an unknown type. */
+export const parseEntries = (lines: readonly string[]): Entry[] =>
+  lines.flatMap(line => {
+    const parsed = v.safeParse(Entry, parseLine(line));
+    return parsed.success ? parsed.output : [];
+  });
