@@ -1,0 +1,48 @@
+import type {Screen} from '../console/screen.ts';
+import {UsageError, messageOf} from '../input/errors.ts';
+import {parseDuration} from '../input/quantities.ts';
+import {findJobId, listJobIds, readJobs, removeJob} from '../store/jobs.ts';
+import {statOf} from '../os/programs.ts';
+import {journalPath} from '../store/paths.ts';
+import {isLive} from '../store/status.ts';
+import type {Handler} from './commands.ts';
+import {Given, settingsOf} from './given.ts';
+
+function namedJobs(words: readonly string[]): string[] {
+  const ids = [...new Set(words.map(findJobId))];
+  const running = [...readJobs(ids)].find(({status}) => isLive(status.state));
+  if (running)
+    throw new UsageError(
+      `Job ${running.status.id} is still running. Stop it first: launch stop ${running.status.id}`,
+    );
+  return ids;
+}
+
+function oldJobs(ids: readonly string[], ageMs: number, screen: Screen): string[] {
+  return [...readJobs(ids, message => screen.warn(message))]
+    .filter(({status: {id, state, endedAt}}) => {
+      // A lost job ended at some time after the last thing that it recorded.
+      const endTime = endedAt === null ? (statOf(journalPath(id))?.mtimeMs ?? 0) : Date.parse(endedAt);
+      return !isLive(state) && Date.now() - endTime >= ageMs;
+    })
+    .map(({status}) => status.id);
+}
+
+export default (({options, words}, screen) => {
+  const given = new Given(settingsOf(options));
+  const ageMs = given.value('older-than', parseDuration);
+  if (words.length === 0 && ageMs === undefined)
+    throw new UsageError('Name the jobs to remove, or give --older-than, such as 7d.');
+  const candidates = words.length > 0 ? namedJobs(words) : listJobIds();
+  const ids = ageMs === undefined ? candidates : oldJobs(candidates, ageMs, screen);
+  for (const id of ids) {
+    try {
+      if (!given.has('dry-run')) removeJob(id);
+    } catch (error) {
+      throw new UsageError(`Cannot remove job ${id}: ${messageOf(error)}.`);
+    }
+    screen.print(`${given.has('dry-run') ? 'Would remove' : 'Removed'} ${id}`);
+  }
+  if (ids.length === 0) screen.say('No ended job is that old.');
+  return 0;
+}) satisfies Handler;

@@ -1,0 +1,7 @@
+import type {Screen} from '../console/screen.ts';
+import type {Request} from './recorded-run.ts';
+
+/** Runs a request that was not typed just now. */
+export async function startRequest(request: Request, screen: Screen): Promise<number> {
+  return (await import('./run.ts')).runJob(request, screen);
+}

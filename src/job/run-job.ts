@@ -1,0 +1,131 @@
+import type {Screen} from '../console/screen.ts';
+import {LaunchError, UsageError, type Cancellation} from '../input/errors.ts';
+import {firstLine, plural} from '../input/wording.ts';
+import {statOf} from '../os/programs.ts';
+import {setLongTimeout} from '../os/waiting.ts';
+import {foldProblems} from '../plan/host-names.ts';
+import {planRanks} from '../plan/plan.ts';
+import type {PassedSignal} from '../protocol/messages.ts';
+import {rankLogPath} from '../store/paths.ts';
+import type {JobRecord} from '../store/record.ts';
+import {Cluster} from '../transport/cluster.ts';
+import {UnfitHostsError, assemble, candidatesOf, survey, type Assembly} from './assemble.ts';
+import {diagnoseOutages, summarize, timedOut, type Conclusion} from './conclusion.ts';
+import {Runner} from './runner.ts';
+import type {JobSpec} from './spec.ts';
+
+/** Ends the gathering of the hosts, which comes before the state machine. */
+class Interrupted extends Error {
+  constructor(readonly conclusion: Conclusion) {
+    super(conclusion.reason);
+  }
+}
+
+function concludeError(error: unknown): Conclusion {
+  if (error instanceof Interrupted) return error.conclusion;
+  if (!(error instanceof LaunchError)) throw error;
+  const headline = 'it could not start';
+  const diagnosis =
+    error instanceof UnfitHostsError
+      ? diagnoseOutages(
+          error.problems.map(problem => ({...problem, kind: 'launch'})),
+          headline,
+        )
+      : {
+          failure: {kind: 'launch', host: null, rank: null, message: firstLine(error.message)} as const,
+          exitCode: error.exitCode,
+          headline,
+          details: [error.message],
+        };
+  return {state: 'failed', exitCode: error.exitCode, diagnosis};
+}
+
+function checkRanksExist({output, share}: JobSpec, {hosts, wanted}: Assembly): void {
+  const plan = planRanks(
+    hosts.slice(0, wanted).map(({host}) => host),
+    share,
+  );
+  const {stdinRank, shownRanks} = output;
+  const range = `The ranks are 0 to ${plan.worldSize - 1}.`;
+  if (stdinRank !== undefined && stdinRank >= plan.worldSize)
+    throw new UsageError(`--stdin-rank ${stdinRank} names no rank. ${range}`);
+  if (shownRanks?.size && ![...shownRanks].some(rank => rank < plan.worldSize))
+    throw new UsageError(`--log-ranks names no rank. ${range}`);
+}
+
+/** One job, from the first connection to the last line of its record. */
+export class JobRun {
+  readonly #gathering = new AbortController();
+  #runner: Runner | undefined;
+
+  constructor(
+    private readonly spec: JobSpec,
+    private readonly record: JobRecord,
+    private readonly screen: Screen,
+  ) {}
+
+  cancel(cancellation: Cancellation): void {
+    const {exitCode, reason} = cancellation;
+    if (this.#runner) this.#runner.dispatch({kind: 'cancel', ...cancellation});
+    else this.#gathering.abort(new Interrupted({state: 'canceled', exitCode, reason}));
+  }
+
+  signal(signal: PassedSignal): void {
+    this.#runner?.signal(signal);
+  }
+
+  /** When it resolves, no process of the job is left, and the record says how the job ended. */
+  async run(onRunning: () => void): Promise<void> {
+    const {spec, record} = this;
+    const cluster = await Cluster.create({
+      access: spec.access,
+      graceMs: spec.graceMs,
+      setUp: () => spec.setup,
+    });
+    const conclusion = await this.#execute(cluster, onRunning)
+      .catch(concludeError)
+      .finally(() => cluster.close());
+    const {state, exitCode, diagnosis} = conclusion;
+    const summary = summarize(conclusion, record.id, record.status.attempts, this.#logToRead(conclusion));
+    record.append({
+      type: 'ended',
+      state,
+      exitCode,
+      failure: diagnosis?.failure,
+      summary,
+      leftovers: this.#runner?.leftovers ?? [],
+    });
+  }
+
+  async #execute(cluster: Cluster, onRunning: () => void): Promise<Conclusion> {
+    const {spec, screen, record} = this;
+    const deadline = performance.now() + (spec.timeoutMs ?? Infinity);
+    const timer = setLongTimeout(
+      () => this.#gathering.abort(new Interrupted(timedOut(spec))),
+      spec.timeoutMs ?? Infinity,
+    );
+    const found = await survey(cluster, candidatesOf(spec), screen, this.#gathering.signal).finally(() =>
+      clearTimeout(timer),
+    );
+    const assembly = assemble(spec, found);
+    const {hosts, wanted, minHosts, problems, warnings} = assembly;
+    if (hosts.length < minHosts) throw new UnfitHostsError(problems);
+    checkRanksExist(spec, assembly);
+    for (const warning of [...warnings, ...foldProblems(problems)]) screen.warn(warning);
+    if (hosts.length < wanted)
+      screen.warn(`Starting on ${plural(hosts.length, 'host')}, not ${wanted}, as --min-nodes allows.`);
+    this.#runner = new Runner(assembly, {spec, cluster, screen, record, deadline, onRunning});
+    return this.#runner.run();
+  }
+
+  #logToRead({diagnosis}: Conclusion): string | undefined {
+    const {logs, status, isIntact} = this.record;
+    if (status.attempts === 0 || !isIntact) return undefined;
+    const rank = diagnosis?.failure.rank ?? undefined;
+    const ownLogs =
+      rank === undefined
+        ? []
+        : (['stderr', 'stdout'] as const).map(stream => rankLogPath(logs, status.attempts - 1, rank, stream));
+    return ownLogs.find(statOf) ?? logs;
+  }
+}

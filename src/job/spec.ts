@@ -1,0 +1,52 @@
+import type {Host} from '../plan/hostfile.ts';
+import type {Share} from '../plan/plan.ts';
+import type {Server} from '../plan/rank-table.ts';
+import type {Framework} from '../plan/rank-variables.ts';
+import type {Selection} from '../plan/selection.ts';
+import type {HostSetup} from '../protocol/calls.ts';
+import type {ResetPolicy} from '../reset/stop-policy.ts';
+import type {Access} from '../transport/transport.ts';
+
+export interface GivenRankTable {
+  readonly path: string;
+  readonly text: string;
+  /** The servers that this launcher starts. */
+  readonly servers: readonly Server[];
+}
+
+export interface OutputOptions {
+  readonly hasPrefix: boolean;
+  /** The ranks that the console shows. All, if absent. */
+  readonly shownRanks?: ReadonlySet<number>;
+  readonly stdinRank?: number;
+}
+
+/** All that the user asked of one job, checked. */
+export interface JobSpec {
+  readonly hosts: readonly Host[];
+  readonly selection: Selection;
+  readonly share?: Share;
+  readonly rankTable?: GivenRankTable | 'auto';
+  readonly access: Access;
+  readonly setup: HostSetup;
+
+  readonly scriptArguments: readonly string[];
+  readonly addsLocalRankArgument: boolean;
+  readonly master: {readonly address?: string; readonly port?: number};
+  readonly framework: Framework;
+  readonly runId?: string;
+  readonly role: string;
+  readonly preload: readonly string[];
+  readonly bindCpus?: 'numa' | 'split';
+
+  readonly graceMs: number;
+  readonly timeoutMs?: number;
+  readonly hangTimeoutMs?: number;
+  readonly maxRestarts: number;
+  readonly fatalExitCodes: readonly number[];
+  readonly minNodes?: number;
+  readonly reset: ResetPolicy;
+
+  readonly errorPatterns: readonly RegExp[];
+  readonly output: OutputOptions;
+}
