@@ -23,8 +23,7 @@ export function findNodeCommands({remoteNode}: Access, channel: Channel): string
   const candidates =
     remoteNode !== undefined
       ? `try_node ${remoteNode.startsWith('~/') ? `"$HOME"${shellWord(remoteNode.slice(1))}` : shellWord(remoteNode)}`
-      : // With a shared home, the launcher's own Node is often there, off the PATH.
-        `try_node node; ours=${shellWord(process.execPath)}; [ -O "$ours" ] && try_node "$ours"`;
+      : 'try_node node';
   return [
     `marker=${MARKER} loader=${shellWord(LOADER)} agent_bytes=${loadAgent().length}`,
     withoutComments(findNode),

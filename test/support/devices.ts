@@ -1,0 +1,44 @@
+// Stand-ins for the device tools, written from the formats that the vendors document.
+
+const print = (text: string) => `cat <<'END'\n${text}\nEND`;
+
+export const gpuList = (count: number) =>
+  Array.from({length: count}, (_, index) => `GPU ${index}: NVIDIA A100-SXM4-80GB (UUID: GPU-${index}abc-0000)`).join('\n');
+
+export const nvidiaSmi = (count: number) => print(gpuList(count));
+
+export function npuOverview(chips: {card: number; health?: string}[], busyCards: number[] = []) {
+  const rule = '+===================+==============+================================+';
+  return [
+    '| npu-smi 24.1.0                    Version: 24.1.0                 |',
+    '| NPU   Name        | Health       | Power(W)   Temp(C)             |',
+    '| Chip              | Bus-Id       | AICore(%)  HBM-Usage(MB)       |',
+    ...chips.flatMap(({card, health = 'OK'}) => [
+      rule,
+      `| ${card}     910B2       | ${health}     | 91.0       40                  |`,
+      `| 0                 | 0000:${card}1:00.0 | 0          3000/ 65536         |`,
+    ]),
+    rule,
+    '| NPU     Chip      | Process id   | Process name | Process memory(MB) |',
+    ...busyCards.map(card => `| ${card}       0         | 4242         | python       | 900 |`),
+  ].join('\n');
+}
+
+export const npuSmi = (...parameters: Parameters<typeof npuOverview>) => print(npuOverview(...parameters));
+
+export const resetFile = (statuses: Record<number, string>, rest: object = {}) => ({
+  RankList: Object.entries(statuses).map(([rank, Status]) => ({RankId: Number(rank), LogicId: 0, Status, Policy: 'reset', ErrorCode: null})),
+  UpdateTime: 1,
+  RetryTime: 0,
+  ...rest,
+});
+
+/** Each server's id, with the physical ids of its devices. */
+export function rankTable(servers: [id: string, devices: number[]][]) {
+  let rank = 0;
+  const server_list = servers.map(([server_id, devices]) => ({
+    server_id,
+    device: devices.map(id => ({device_id: String(id), device_ip: '', rank_id: String(rank++)})),
+  }));
+  return {version: '1.0', status: 'completed', server_count: String(servers.length), server_list};
+}

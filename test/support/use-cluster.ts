@@ -1,0 +1,26 @@
+import {expect, onTestFinished} from 'vitest';
+import {Cluster, type ClusterOptions} from './cluster.ts';
+import {TORCH_ENV} from './needs.ts';
+
+/** A cluster for one test, which fails if a process is left on a worker. */
+export async function useCluster(options: ClusterOptions) {
+  const cluster = await Cluster.start(options);
+  onTestFinished(async () => {
+    try {
+      await expect.poll(() => cluster.processes(), {timeout: 15_000}).toEqual([]);
+    } finally {
+      await cluster.stop();
+    }
+  });
+  return cluster;
+}
+
+/** As after `conda activate` on the launch machine alone. */
+export function activateTorch(cluster: Cluster) {
+  cluster.env.PATH = `${TORCH_ENV}/bin:${cluster.env.PATH}`;
+}
+
+export function hideNode(cluster: Cluster) {
+  const script = 'for node in $(type -ap node); do mount --bind /dev/null "$(readlink -f "$node")"; done';
+  for (const worker of cluster.workers) cluster.asRoot(worker, `PATH=${cluster.env.PATH}:/usr/local/bin; ${script}`);
+}
