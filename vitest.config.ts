@@ -1,7 +1,12 @@
 import {defineConfig} from 'vitest/config';
 
 export default defineConfig({
-  plugins: [{name: 'text', transform: (text, id) => (/\.(py|sh)$/.test(id) ? `export default ${JSON.stringify(text)}` : undefined)}],
+  plugins: [
+    {
+      name: 'text',
+      transform: (text, id) => (/\.(py|sh)$/.test(id) ? `export default ${JSON.stringify(text)}` : undefined),
+    },
+  ],
   test: {
     include: ['test/**/*.test.ts'],
     globalSetup: 'test/support/report-skips.ts',

@@ -106,7 +106,9 @@ def serve() -> dict[str, Any]:
     """Forks on request. It returns only in a child, with what that child is to become."""
     wake_read, wake_write = os.pipe()
     os.set_blocking(wake_write, False)
-    handlers = {number: signal.signal(number, lambda *_: None) for number in (signal.SIGCHLD, *SIGNALS_FOR_RANKS)}
+    handlers = {
+        number: signal.signal(number, lambda *_: None) for number in (signal.SIGCHLD, *SIGNALS_FOR_RANKS)
+    }
     signal.set_wakeup_fd(wake_write)
     unread = b""
     while True:

@@ -3,7 +3,16 @@
 import json
 import platform
 
-FRAMEWORKS = ["torch", "torch_npu", "mindspore", "tensorflow", "jax", "deepspeed", "accelerate", "transformers"]
+FRAMEWORKS = [
+    "torch",
+    "torch_npu",
+    "mindspore",
+    "tensorflow",
+    "jax",
+    "deepspeed",
+    "accelerate",
+    "transformers",
+]
 
 
 def installed_versions() -> "dict[str, str]":

@@ -91,8 +91,8 @@ export class Outlet {
   }
 
   #scheduleRedraw(): void {
-    if (this.#liveRows.size === 0) return;
-    this.#redraw ??= setTimeout(() => {
+    if (this.#liveRows.size === 0 || this.#redraw) return;
+    this.#redraw = setTimeout(() => {
       this.#redraw = undefined;
       if (this.isCongested || this.#lineOwner) return;
       this.#eraseLiveRows();

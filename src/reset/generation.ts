@@ -88,7 +88,7 @@ export class Generation {
 
   /** Tells of each process that ends unasked. Resolves once they and their descendants are all gone. */
   async watch(onEnd: (ended: Ended) => void): Promise<void> {
-    for (const told = new Set<Run>(); ; await sleep(this.isStopping ? POLL_MS.stopping : POLL_MS.watching)) {
+    for (const told = new Set<Run>(); ;) {
       // Scanning all along keeps hold of children that lose their parent before a stop.
       const members = this.#family.scan();
       for (const run of this.runs) {
@@ -99,6 +99,7 @@ export class Generation {
       if (told.size === this.runs.length && members.length === 0) return;
       if (told.size === this.runs.length && !this.isStopping) this.stop({graceMs: LEFTOVER_GRACE_MS});
       this.#killDue(members);
+      await sleep(this.isStopping ? POLL_MS.stopping : POLL_MS.watching);
     }
   }
 

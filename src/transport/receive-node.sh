@@ -26,20 +26,31 @@ wait_for_other_host() {
 
 digest() { { sha256sum || shasum -a 256 || openssl dgst -sha256 -r; } <"$1" 2>/dev/null; }
 
+tidy_up() {
+  rm -f "$part"
+  rmdir "$node.lock" 2>/dev/null
+}
+
+# The launcher ends this shell as soon as it has the answer, so the tidying comes first.
+give_up() {
+  tidy_up
+  say "$1"
+  exit
+}
+
 receive() {
   find "$cache" -name 'node-*.part.*' -mmin +60 -exec rm -f {} + 2>/dev/null
   part=$(mktemp "$node.part.XXXXXX") || exit
-  trap 'rm -f "$part"; rmdir "$node.lock" 2>/dev/null' EXIT
+  trap tidy_up EXIT
   trap exit HUP PIPE TERM
   say send
   head -c "$2" >"$part" || exit
-  case $(digest "$part") in "$1"*) ;; *) say damaged && exit ;; esac
+  case $(digest "$part") in "$1"*) ;; *) give_up damaged ;; esac
   chmod 700 "$part"
-  is_new_enough "$part" || { "$part" --version >&2; say cannot-run; exit; }
+  is_new_enough "$part" || { "$part" --version >&2; give_up cannot-run; }
   # A link never replaces a copy that another host is running from, which NFS would not forgive.
   ln "$part" "$node" 2>/dev/null || is_new_enough "$node" || mv -f "$part" "$node"
-  rm -f "$part"
-  rmdir "$node.lock" 2>/dev/null
+  tidy_up
   trap - EXIT HUP PIPE TERM
 }
 

@@ -24,11 +24,25 @@ function scriptFor({text, env, workdir}: RemoteCommand): string {
   return [
     // The braces make sh read it all before it runs any.
     '{',
+    `echo ${MARKER} >&2`,
     workdir === undefined ? '' : `CDPATH= cd -- ${shellWord(workdir)} || exit 69`,
     ...exported.map(([name, value]) => `export ${name}=${shellWord(value)}`),
     withoutComments(wrapper),
     '}',
   ].join('\n');
+}
+
+/** Login noise on stderr can arrive after the answer on stdout, so stderr has a marker of its own. */
+function afterMarker(receive: (chunk: Buffer) => void): (chunk: Buffer) => void {
+  const marker = `${MARKER}\n`;
+  let noise: Buffer | undefined = Buffer.alloc(0);
+  return chunk => {
+    if (!noise) return receive(chunk);
+    const seen = Buffer.concat([noise.subarray(-marker.length), chunk]);
+    const start = seen.indexOf(marker);
+    noise = start === -1 ? seen : undefined;
+    if (start !== -1) receive(seen.subarray(start + marker.length));
+  };
 }
 
 /** Runs a command with no agent. Resolves to its exit code, or to nothing if it was stopped. */
@@ -40,7 +54,10 @@ export async function runRemoteCommand(
 ): Promise<number | undefined> {
   const {channel} = shell;
   shell.handOver(chunk => onOutput('stdout', chunk, channel.stdout));
-  channel.stderr.on('data', (chunk: Buffer) => onOutput('stderr', chunk, channel.stderr));
+  channel.stderr.on(
+    'data',
+    afterMarker(chunk => onOutput('stderr', chunk, channel.stderr)),
+  );
   const drained = Promise.all(
     [channel.stdout, channel.stderr].map(
       stream => new Promise(resolve => stream.once('end', resolve).once('close', resolve)),

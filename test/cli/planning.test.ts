@@ -5,11 +5,13 @@ import {npuSmi, nvidiaSmi} from '../support/devices.ts';
 import {CHECKOUT} from '../support/folder.ts';
 import {TWO_HOSTS, test} from '../support/sandbox.ts';
 
-const MASKS = 'echo "$RANK cuda=${CUDA_VISIBLE_DEVICES-unset} npu=${ASCEND_RT_VISIBLE_DEVICES-unset} id=$DEVICE_ID"';
+const MASKS =
+  'echo "$RANK cuda=${CUDA_VISIBLE_DEVICES-unset} npu=${ASCEND_RT_VISIBLE_DEVICES-unset} id=$DEVICE_ID"';
 
 test('the headline command plans six ranks, and contacts no host', async ({box}) => {
   box.write('hosts', 'worker-0:4\nworker-1:4\n');
-  const options = '--hostfile hosts --include worker-0@worker-1:0,2 --dry-run --transport-command false{host}';
+  const options =
+    '--hostfile hosts --include worker-0@worker-1:0,2 --dry-run --transport-command false{host}';
   expect((await box.launch(`${options} --json train.py`).exits(0)).json).toMatchObject({
     worldSize: 6,
     hosts: [
@@ -17,18 +19,24 @@ test('the headline command plans six ranks, and contacts no host', async ({box})
       {name: 'worker-1', slots: [0, 2], ranks: [4, 5]},
     ],
   });
-  expect((await box.launch(`${options} train.py`).exits(0)).stdout).toMatch(/worker-1 +0,2 +4-5\n6 ranks on 2 hosts/);
+  expect((await box.launch(`${options} train.py`).exits(0)).stdout).toMatch(
+    /worker-1 +0,2 +4-5\n6 ranks on 2 hosts/,
+  );
 });
 
 test('every example hostfile can be read', async ({box}) => {
   for (const name of readdirSync(join(CHECKOUT, 'hostfiles'))) {
-    const {json} = await box.launch('--dry-run --json --transport local --hostfile', join(CHECKOUT, 'hostfiles', name)).exits(0);
+    const {json} = await box
+      .launch('--dry-run --json --transport local --hostfile', join(CHECKOUT, 'hostfiles', name))
+      .exits(0);
     expect(json.hosts.length).toBeGreaterThan(1);
   }
 });
 
 test('a hostfile can come on standard input', async ({box}) => {
-  expect((await box.shell('echo x:3 | launch --hostfile - --dry-run --json').exits(0)).json.worldSize).toBe(3);
+  expect((await box.shell('echo x:3 | launch --hostfile - --dry-run --json').exits(0)).json.worldSize).toBe(
+    3,
+  );
 });
 
 test.for([
@@ -67,8 +75,15 @@ test('with no devices, ranks run on the CPU', async ({box}) => {
 
 test('local mode counts GPUs, and trims a larger request with a warning', async ({box}) => {
   box.tool('nvidia-smi', nvidiaSmi(2));
-  const {lines, stderr} = await box.job('--no-prefix --num-gpus 8', `${MASKS}; echo $CUDA_DEVICE_ORDER`).exits(0);
-  expect(lines).toEqual(['0 cuda=0,1 npu=unset id=0', '1 cuda=0,1 npu=unset id=1', 'PCI_BUS_ID', 'PCI_BUS_ID']);
+  const {lines, stderr} = await box
+    .job('--no-prefix --num-gpus 8', `${MASKS}; echo $CUDA_DEVICE_ORDER`)
+    .exits(0);
+  expect(lines).toEqual([
+    '0 cuda=0,1 npu=unset id=0',
+    '1 cuda=0,1 npu=unset id=1',
+    'PCI_BUS_ID',
+    'PCI_BUS_ID',
+  ]);
   expect(stderr).toContain('--accelerator cpu');
   expect((await box.job('--num-gpus 3 --accelerator cpu', MASKS).exits(0)).lines).toHaveLength(3);
 });
@@ -76,14 +91,27 @@ test('local mode counts GPUs, and trims a larger request with a warning', async 
 test('a mask that is set already is narrowed, and never widened', async ({box}) => {
   box.tool('nvidia-smi', nvidiaSmi(8));
   box.env.CUDA_VISIBLE_DEVICES = '7,GPU-4abc,5';
-  const {lines} = await box.job('--no-prefix --include localhost:1,2', `${MASKS}; echo order=$CUDA_DEVICE_ORDER`).exits(0);
-  expect(lines).toEqual(['0 cuda=GPU-4abc,5 npu=unset id=0', '1 cuda=GPU-4abc,5 npu=unset id=1', 'order=', 'order=']);
+  const {lines} = await box
+    .job('--no-prefix --include localhost:1,2', `${MASKS}; echo order=$CUDA_DEVICE_ORDER`)
+    .exits(0);
+  expect(lines).toEqual([
+    '0 cuda=GPU-4abc,5 npu=unset id=0',
+    '1 cuda=GPU-4abc,5 npu=unset id=1',
+    'order=',
+    'order=',
+  ]);
   await box.job('--include localhost:3', MASKS).exits(2);
 });
 
 test('under MIG each rank sees only its own instance', async ({box}) => {
-  box.tool('nvidia-smi', `${nvidiaSmi(1)}\nfor i in 0 1; do echo "  MIG 1g.10gb     Device  $i: (UUID: MIG-$i)"; done`);
-  expect((await box.job('--no-prefix', MASKS).exits(0)).lines).toEqual(['0 cuda=MIG-0 npu=unset id=0', '1 cuda=MIG-1 npu=unset id=0']);
+  box.tool(
+    'nvidia-smi',
+    `${nvidiaSmi(1)}\nfor i in 0 1; do echo "  MIG 1g.10gb     Device  $i: (UUID: MIG-$i)"; done`,
+  );
+  expect((await box.job('--no-prefix', MASKS).exits(0)).lines).toEqual([
+    '0 cuda=MIG-0 npu=unset id=0',
+    '1 cuda=MIG-1 npu=unset id=0',
+  ]);
 });
 
 test('NPUs are masked by logical id, whatever their cards are called', async ({box}) => {
@@ -93,14 +121,19 @@ test('NPUs are masked by logical id, whatever their cards are called', async ({b
 });
 
 test('npu-smi info -m alone is enough', async ({box}) => {
-  box.tool('npu-smi', `[ "$2" = -m ] || exit 1; printf 'NPU ID  Chip ID  Chip Logic ID  Chip Name\n3  0  0  Ascend 910B1\n3  1  -  Mcu\n'`);
+  box.tool(
+    'npu-smi',
+    `[ "$2" = -m ] || exit 1; printf 'NPU ID  Chip ID  Chip Logic ID  Chip Name\n3  0  0  Ascend 910B1\n3  1  -  Mcu\n'`,
+  );
   expect((await box.job('--no-prefix', MASKS).exits(0)).lines).toEqual(['0 cuda=unset npu=0 id=0']);
 });
 
 test('AMD GPUs get the ROCr mask, and a HIP mask is folded into it', async ({box}) => {
   box.tool('amd-smi', 'for i in 0 1 2; do printf "GPU: $i\n    BDF: 0000:0$i:00.0\n\n"; done');
   box.env.HIP_VISIBLE_DEVICES = '1,2';
-  const {lines} = await box.job('--no-prefix', 'echo $ROCR_VISIBLE_DEVICES ${HIP_VISIBLE_DEVICES-unset}').exits(0);
+  const {lines} = await box
+    .job('--no-prefix', 'echo $ROCR_VISIBLE_DEVICES ${HIP_VISIBLE_DEVICES-unset}')
+    .exits(0);
   expect(lines).toEqual(['1,2 unset', '1,2 unset']);
 });
 
@@ -110,33 +143,54 @@ test('chosen slots on a host with no tool set both masks', async ({box}) => {
 });
 
 test.for([
-  ['echo "Failed to initialize NVML: Driver/library version mismatch"; exit 18', /code 18[^]*version mismatch/],
-  [`${nvidiaSmi(1)}\necho "Unable to determine the device handle for GPU1: 0000:3B:00.0: Unknown Error"`, /device handle/],
+  [
+    'echo "Failed to initialize NVML: Driver/library version mismatch"; exit 18',
+    /code 18[^]*version mismatch/,
+  ],
+  [
+    `${nvidiaSmi(1)}\necho "Unable to determine the device handle for GPU1: 0000:3B:00.0: Unknown Error"`,
+    /device handle/,
+  ],
   [nvidiaSmi(1), /it has 1 device, so there is none for slot 1/],
-] as const)('a failing tool, a lost GPU or too few devices stop the job before any rank starts (%#)', async ([tool, message], {box}) => {
-  box.tool('nvidia-smi', tool);
-  expect((await box.job(`${TWO_HOSTS} --accelerator auto`, 'touch ran').exits(69)).stderr).toMatch(message);
-  expect(box.has('ran')).toBe(false);
-});
+] as const)(
+  'a failing tool, a lost GPU or too few devices stop the job before any rank starts (%#)',
+  async ([tool, message], {box}) => {
+    box.tool('nvidia-smi', tool);
+    expect((await box.job(`${TWO_HOSTS} --accelerator auto`, 'touch ran').exits(69)).stderr).toMatch(message);
+    expect(box.has('ran')).toBe(false);
+  },
+);
 
 test('a tool that hangs is an error, and is killed', async ({box}) => {
   box.tool('npu-smi', 'echo probing; sleep 1000');
-  expect((await box.job('', 'true').exits(69)).stderr).toMatch(/`npu-smi info` did not end within 20s[^]*probing/);
+  expect((await box.job('', 'true').exits(69)).stderr).toMatch(
+    /`npu-smi info` did not end within 20s[^]*probing/,
+  );
 });
 
 test('launch.yaml gives options, PET_ variables go over it, and the command line wins', async ({box}) => {
-  box.write('launch.yaml', 'host: [a:3, b:3]\ntransport: local\nnproc_per_node: 1\nno-prefix: true\nenv:\n  VERSION: 3.10\n');
+  box.write(
+    'launch.yaml',
+    'host: [a:3, b:3]\ntransport: local\nnproc_per_node: 1\nno-prefix: true\nenv:\n  VERSION: 3.10\n',
+  );
   expect((await box.job('', 'echo $VERSION').exits(0)).lines).toEqual(['3.10', '3.10']);
   box.env.PET_NPROC_PER_NODE = '2';
   expect((await box.launch('--dry-run --json').exits(0)).json.worldSize).toBe(4);
-  expect((await box.launch('--dry-run --json --hostfile hosts --num-gpus 1').exits(0)).json.worldSize).toBe(2);
+  expect((await box.launch('--dry-run --json --hostfile hosts --num-gpus 1').exits(0)).json.worldSize).toBe(
+    2,
+  );
   box.write('launch.yaml', 'transport: local\ngrase: 5\n');
-  expect((await box.launch('t.py').exits(2)).stderr).toContain('launch.yaml:2: unknown option "grase". Did you mean grace?');
+  expect((await box.launch('t.py').exits(2)).stderr).toContain(
+    'launch.yaml:2: unknown option "grase". Did you mean grace?',
+  );
 });
 
 test('hosts come from $PBS_NODEFILE', async ({box}) => {
   box.env.PBS_NODEFILE = box.write('nodes', 'n1\nn1\nn2\nn2\nn2\n');
-  expect((await box.launch('--dry-run --json').exits(0)).json.hosts.map(({ranks}) => ranks)).toEqual([[0, 1], [2, 3, 4]]);
+  expect((await box.launch('--dry-run --json').exits(0)).json.hosts.map(({ranks}) => ranks)).toEqual([
+    [0, 1],
+    [2, 3, 4],
+  ]);
 });
 
 test('several launchers under srun are refused', async ({box}) => {
@@ -147,10 +201,17 @@ test('several launchers under srun are refused', async ({box}) => {
 
 test('--node-rank runs one share, by count or from a hostfile', async ({box}) => {
   const show = 'echo $RANK/$WORLD_SIZE $NODE_RANK $MASTER_ADDR:$MASTER_PORT';
-  const counted = await box.job('--no-prefix --nnodes 3 --node_rank 1 --nproc_per_node 2 --master_addr 127.0.0.9 --max-restarts 1', show).exits(0);
+  const counted = await box
+    .job(
+      '--no-prefix --nnodes 3 --node_rank 1 --nproc_per_node 2 --master_addr 127.0.0.9 --max-restarts 1',
+      show,
+    )
+    .exits(0);
   expect(counted.lines).toEqual(['2/6 1 127.0.0.9:29500', '3/6 1 127.0.0.9:29500']);
   expect(counted.stderr).toContain('each host restarts by itself');
-  expect((await box.job('--no-prefix --host a:3,b:1 --no_ssh --node_rank 1', show).exits(0)).lines).toEqual(['3/4 1 a:29500']);
+  expect((await box.job('--no-prefix --host a:3,b:1 --no_ssh --node_rank 1', show).exits(0)).lines).toEqual([
+    '3/4 1 a:29500',
+  ]);
 });
 
 test('help, version and completion', async ({box}) => {
@@ -158,6 +219,7 @@ test('help, version and completion', async ({box}) => {
   expect(stdout).toContain('--hostfile FILE');
   expect(stdout.split('\n').filter(line => line.length > 80)).toEqual([]);
   expect((await box.launch('--version').exits(0)).stdout).toMatch(/^\d+\.\d+\.\d+\n$/);
-  const complete = 'eval "$(launch completion bash)"; COMP_WORDS=(launch logs --fo); COMP_CWORD=2; _launch; echo "${COMPREPLY[@]}"';
+  const complete =
+    'eval "$(launch completion bash)"; COMP_WORDS=(launch logs --fo); COMP_CWORD=2; _launch; echo "${COMPREPLY[@]}"';
   expect((await box.shell(complete).exits(0)).stdout).toBe('--follow\n');
 });

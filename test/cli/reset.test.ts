@@ -16,11 +16,16 @@ while not os.path.exists("finish"): time.sleep(0.02)
 sys.exit(int(open("finish").read() or 0))
 `;
 
-const count = (box, word: string) => (box.has('sub/events') ? box.read('sub/events').split(word).length - 1 : 0);
+const count = (box, word: string) =>
+  box.has('sub/events') ? box.read('sub/events').split(word).length - 1 : 0;
 
 async function supervise(box, options: string) {
   box.write('sub/train.py', TRAIN);
-  const script = await box.shell('cd sub; for rank in 0 1; do RANK_ID=$rank WORD="a b" python3 train.py "x y" "" >/dev/null 2>&1 & echo $!; done; wait').waitFor(/^\d+$/, 2);
+  const script = await box
+    .shell(
+      'cd sub; for rank in 0 1; do RANK_ID=$rank WORD="a b" python3 train.py "x y" "" >/dev/null 2>&1 & echo $!; done; wait',
+    )
+    .waitFor(/^\d+$/, 2);
   await until(() => count(box, 'started') === 2);
   return box.launch(`reset --reset-file reset.json ${options} -p`, ...script.lines).waitFor('Supervising');
 }
@@ -35,16 +40,19 @@ async function faultAndRecover(box, supervisor) {
 }
 
 describe.skipIf(lacks('linux'))('launch reset', () => {
-  test.for(['-m common', '-m common -r', '-m elastic -t 30', '-m elastic --with_rank -f ms'])('recovers what a shell script started: %s', async (options, {box}) => {
-    const supervisor = await supervise(box, options);
-    await faultAndRecover(box, supervisor);
-    box.write('sub/finish', '');
-    await supervisor.exits(0);
-    expect(count(box, "started 1 a b ['x y', '']")).toBe(2);
-    expect(count(box, 'saved')).toBe(options.includes('elastic') ? 2 : 0);
-    expect(box.read(`recover-${hostname()}.log`)).toContain('Restart 1');
-    expect((await box.shell('cat restart-*.log').exits(0)).stdout).toBe('second output\n'.repeat(2));
-  });
+  test.for(['-m common', '-m common -r', '-m elastic -t 30', '-m elastic --with_rank -f ms'])(
+    'recovers what a shell script started: %s',
+    async (options, {box}) => {
+      const supervisor = await supervise(box, options);
+      await faultAndRecover(box, supervisor);
+      box.write('sub/finish', '');
+      await supervisor.exits(0);
+      expect(count(box, "started 1 a b ['x y', '']")).toBe(2);
+      expect(count(box, 'saved')).toBe(options.includes('elastic') ? 2 : 0);
+      expect(box.read(`recover-${hostname()}.log`)).toContain('Restart 1');
+      expect((await box.shell('cat restart-*.log').exits(0)).stdout).toBe('second output\n'.repeat(2));
+    },
+  );
 
   test('exits 1 when a restarted process fails, or a device does', async ({box}) => {
     const supervisor = await supervise(box, '');
@@ -65,7 +73,9 @@ describe.skipIf(lacks('linux'))('launch reset', () => {
     expect(count(box, 'saved')).toBe(2);
   });
 
-  test('with -r passes over a rank that is not in the table, and exits 0 when the first processes end', async ({box}) => {
+  test('with -r passes over a rank that is not in the table, and exits 0 when the first processes end', async ({
+    box,
+  }) => {
     box.write('hccl.json', rankTable([['only', [0, 1]]]));
     box.write('reset.json', resetFile({100: 'unrecovered'}));
     const supervisor = await supervise(box, '-r --rank-table hccl.json');
@@ -74,7 +84,9 @@ describe.skipIf(lacks('linux'))('launch reset', () => {
   });
 
   test('is not fooled by a zombie, and reads its exit code', async ({box}) => {
-    const parent = await box.shell('sh -c "until [ -e go ]; do sleep 0.02; done; exit 4" & echo $!; exec sleep 1000').waitFor(/^\d+$/);
+    const parent = await box
+      .shell('sh -c "until [ -e go ]; do sleep 0.02; done; exit 4" & echo $!; exec sleep 1000')
+      .waitFor(/^\d+$/);
     const supervisor = await box.launch('reset -p', parent.lines[0]).waitFor('Supervising');
     box.write('go', '');
     expect((await supervisor.exits(1)).stderr).toContain('exited with code 4');

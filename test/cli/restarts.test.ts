@@ -13,7 +13,11 @@ test('a crash restarts every host, once the old ranks are gone', async ({box}) =
     trap 'sleep 0.3; exit' TERM; echo $$ > pid-$RANK
     if [ $RANK = 3 ]; then ${[0, 1, 2].map(rank => waitForFile(`pid-${rank}`)).join(';')}; exit 1; fi; ${IDLE}`;
   expect((await box.job(`${TWO_HOSTS} --max-restarts 1`, script).exits(0)).lines).toHaveLength(4);
-  expect(await box.status()).toMatchObject({attempts: 2, failure: null, earlierAttempts: [{failure: {rank: 3, kind: 'exit'}}]});
+  expect(await box.status()).toMatchObject({
+    attempts: 2,
+    failure: null,
+    earlierAttempts: [{failure: {rank: 3, kind: 'exit'}}],
+  });
 });
 
 test('--max-restarts is one budget, quick repeats back off, and fatal codes never restart', async ({box}) => {
@@ -25,22 +29,33 @@ test('--max-restarts is one budget, quick repeats back off, and fatal codes neve
 
 describe.skipIf(lacks('linux'))('a lost host', () => {
   async function loseFirstHost(box, options: string, signal: string) {
-    const run = await box.job(`--transport local --max-restarts 1 ${options}`, SECOND_TRY).waitFor('attempt 0', 2);
+    const run = await box
+      .job(`--transport local --max-restarts 1 ${options}`, SECOND_TRY)
+      .waitFor('attempt 0', 2);
     process.kill(await box.agentOf(0), signal);
     await run.ended;
     return {code: run.code, lines: run.lines.filter(line => line.includes('attempt 1'))};
   }
 
   test('is replaced by a spare, even when it held rank 0', async ({box}) => {
-    expect(await loseFirstHost(box, '--host a:1,b:1,c:1 --spares 1', 'SIGKILL')).toEqual({code: 0, lines: ['[b:0] attempt 1 of 2', '[c:1] attempt 1 of 2']});
+    expect(await loseFirstHost(box, '--host a:1,b:1,c:1 --spares 1', 'SIGKILL')).toEqual({
+      code: 0,
+      lines: ['[b:0] attempt 1 of 2', '[c:1] attempt 1 of 2'],
+    });
   });
 
   test('is reconnected when there is no spare', async ({box}) => {
-    expect(await loseFirstHost(box, '--host a:1,b:1', 'SIGKILL')).toEqual({code: 0, lines: ['[a:0] attempt 1 of 2', '[b:1] attempt 1 of 2']});
+    expect(await loseFirstHost(box, '--host a:1,b:1', 'SIGKILL')).toEqual({
+      code: 0,
+      lines: ['[a:0] attempt 1 of 2', '[b:1] attempt 1 of 2'],
+    });
   });
 
   test('that is going away lets the job shrink to --min-nodes, and no further', async ({box}) => {
-    expect(await loseFirstHost(box, '--host a:1,b:1 --min-nodes 1', 'SIGTERM')).toEqual({code: 0, lines: ['[b:0] attempt 1 of 1']});
+    expect(await loseFirstHost(box, '--host a:1,b:1 --min-nodes 1', 'SIGTERM')).toEqual({
+      code: 0,
+      lines: ['[b:0] attempt 1 of 1'],
+    });
     expect(await loseFirstHost(box, '--host a:1,b:1', 'SIGTERM')).toEqual({code: 69, lines: []});
   });
 });
@@ -49,7 +64,10 @@ test('a GPU that vanishes makes its host unfit', async ({box}) => {
   box.write('gpus', gpuList(3));
   box.tool('nvidia-smi', `cat ${box.path('gpus')}`);
   await box.job('--num-gpus 1 --max-restarts 3', 'sed -i.old 1d gpus; exit 1').exits(69);
-  expect(await box.status()).toMatchObject({attempts: 1, failure: {kind: 'device-fault', message: expect.stringContaining('vanished')}});
+  expect(await box.status()).toMatchObject({
+    attempts: 1,
+    failure: {kind: 'device-fault', message: expect.stringContaining('vanished')},
+  });
 });
 
 describe('the reset file', () => {
@@ -65,10 +83,15 @@ describe('the reset file', () => {
     await run.waitFor('attempt 1', 4);
     box.write('go', '');
     expect((await run.exits(0)).stdout).not.toContain('saved');
-    expect(await box.status()).toMatchObject({attempts: 2, earlierAttempts: [{failure: {kind: 'device-fault', rank: 1, host: 'a'}}]});
+    expect(await box.status()).toMatchObject({
+      attempts: 2,
+      earlierAttempts: [{failure: {kind: 'device-fault', rank: 1, host: 'a'}}],
+    });
   });
 
-  test("in elastic mode lets ranks save, takes no exit 0 for the end, and follows a ConfigMap's swap", async ({box}) => {
+  test("in elastic mode lets ranks save, takes no exit 0 for the end, and follows a ConfigMap's swap", async ({
+    box,
+  }) => {
     const publish = (version: string, content: object) => {
       box.write(`${version}/reset.json`, content);
       symlinkSync(version, box.path('..next'));
@@ -76,7 +99,9 @@ describe('the reset file', () => {
     };
     publish('v1', {status: 'initializing'});
     symlinkSync('..data/reset.json', box.path('reset.json'));
-    const run = await box.job(`${options} --reset-mode elastic --kill-time 3000`, GRACEFUL).waitFor('attempt 0', 4);
+    const run = await box
+      .job(`${options} --reset-mode elastic --kill-time 3000`, GRACEFUL)
+      .waitFor('attempt 0', 4);
     publish('v2', resetFile({2: 'fault'}));
     await run.waitFor('saved', 4);
     box.write('go', '');
@@ -85,23 +110,31 @@ describe('the reset file', () => {
   });
 
   test('in elastic mode kills a faulty rank before the others', async ({box}) => {
-    const run = await box.job(`${options} --reset-mode elastic --kill-time 3000`, `trap '' TERM; ${SECOND_TRY}`).waitFor('attempt 0', 4);
+    const run = await box
+      .job(`${options} --reset-mode elastic --kill-time 3000`, `trap '' TERM; ${SECOND_TRY}`)
+      .waitFor('attempt 0', 4);
     box.write('reset.json', resetFile({2: 'unrecovered'}));
-    await expect.poll(async () => (await box.status()).ranks.map(({state}) => state)).toEqual(['running', 'running', 'stopped', 'running']);
+    await expect
+      .poll(async () => (await box.status()).ranks.map(({state}) => state))
+      .toEqual(['running', 'running', 'stopped', 'running']);
     run.kill('SIGQUIT');
     await run.exits(131);
   });
 
   test('delays the first attempt for a fault that is there already', async ({box}) => {
     box.write('reset.json', resetFile({0: 'unrecovered'}));
-    const run = await box.job(`${options} --max-resets 0`, 'grep -q \\"recovered reset.json').waitFor('reports a device fault');
+    const run = await box
+      .job(`${options} --max-resets 0`, 'grep -q \\"recovered reset.json')
+      .waitFor('reports a device fault');
     box.write('reset.json', resetFile({0: 'recovered'}));
     await run.exits(0);
   });
 
   test('restarts on a rise of RetryTime, and waits out FaultFlushing', async ({box}) => {
     box.write('reset.json', resetFile({}));
-    const run = await box.job(options, `! grep -q true reset.json && { ${SECOND_TRY}; }`).waitFor('attempt 0', 4);
+    const run = await box
+      .job(options, `! grep -q true reset.json && { ${SECOND_TRY}; }`)
+      .waitFor('attempt 0', 4);
     box.write('reset.json', resetFile({}, {RetryTime: 1, FaultFlushing: true}));
     await run.waitFor('Attempt 0 failed');
     box.write('reset.json', resetFile({}, {RetryTime: 1, FaultFlushing: false}));
@@ -110,7 +143,9 @@ describe('the reset file', () => {
   });
 
   test('gives a failed device’s host up for a spare, which is not blamed in turn', async ({box}) => {
-    const run = await box.job('--transport local --host a:1,b:1,c:1 --spares 1 --reset-file reset.json', SECOND_TRY).waitFor('attempt 0', 2);
+    const run = await box
+      .job('--transport local --host a:1,b:1,c:1 --spares 1 --reset-file reset.json', SECOND_TRY)
+      .waitFor('attempt 0', 2);
     box.write('reset.json', resetFile({1: 'failed'}));
     expect((await run.exits(0)).lines).toContain('[c:1] attempt 1 of 2');
   });
@@ -143,18 +178,27 @@ if os.environ["LAUNCH_ATTEMPT"] == "0":
     (load_data if os.environ["RANK"] == "2" else wait_for_peers)()
 `;
 
-  test('points at the odd rank, below a wrapper script too, and keeps the user’s sitecustomize', async ({box}) => {
+  test('points at the odd rank, below a wrapper script too, and keeps the user’s sitecustomize', async ({
+    box,
+  }) => {
     box.write('hang.py', HANGS);
     box.write('site/sitecustomize.py', 'import os; os.environ["CHAINED"] = "yes"');
     box.env.PYTHONPATH = box.path('site');
-    const {stdout, stderr} = await box.job(`${TWO_HOSTS} --hang-timeout 3`, 'python3 -u hang.py; true').exits(124);
+    const {stdout, stderr} = await box
+      .job(`${TWO_HOSTS} --hang-timeout 3`, 'python3 -u hang.py; true')
+      .exits(124);
     expect(stdout).toContain('step yes');
-    expect(stderr).toMatch(/rank 2 on b.* is the odd one out\n +rank 2:\n.*hang.py:4 in load_data[^]*ranks 0-1,3:\n.*wait_for_peers/);
+    expect(stderr).toMatch(
+      /rank 2 on b.* is the odd one out\n +rank 2:\n.*hang.py:4 in load_data[^]*ranks 0-1,3:\n.*wait_for_peers/,
+    );
     expect((await box.status()).failure).toMatchObject({kind: 'hang', rank: 2});
   });
 
   test('restarts the job when there is budget, with forked ranks too', async ({box}) => {
     box.write('hang.py', HANGS);
-    expect((await box.launch(`${TWO_HOSTS} --hang-timeout 3 --max-restarts 1 --preload json hang.py`).exits(0)).stderr).toContain('in load_data');
+    expect(
+      (await box.launch(`${TWO_HOSTS} --hang-timeout 3 --max-restarts 1 --preload json hang.py`).exits(0))
+        .stderr,
+    ).toContain('in load_data');
   });
 });

@@ -12,7 +12,11 @@ test("one rank's failure stops all, and its code is the job's", async ({box}) =>
   expect(box.processes()).toEqual([]);
 });
 
-test.for([['kill -SEGV $$', 139], ['exit 255', 255], ['exit 69', 69]] as const)('`%s` passes through', async ([script, code], {box}) => {
+test.for([
+  ['kill -SEGV $$', 139],
+  ['exit 255', 255],
+  ['exit 69', 69],
+] as const)('`%s` passes through', async ([script, code], {box}) => {
   await box.job('', script).exits(code);
   expect((await box.status()).failure.kind).toBe(code === 139 ? 'signal' : 'exit');
 });
@@ -20,13 +24,21 @@ test.for([['kill -SEGV $$', 139], ['exit 255', 255], ['exit 69', 69]] as const)(
 test('a rank that exits 0 early is no failure', async ({box}) => {
   const run = box.job(TWO_HOSTS, `[ $RANK = 3 ] || exit 0; echo ready; ${waitForFile('go')}; echo done`);
   await run.waitFor('ready');
-  await expect.poll(async () => (await box.status()).ranks.map(({state}) => state)).toEqual(['succeeded', 'succeeded', 'succeeded', 'running']);
+  await expect
+    .poll(async () => (await box.status()).ranks.map(({state}) => state))
+    .toEqual(['succeeded', 'succeeded', 'succeeded', 'running']);
   box.write('go', '');
   expect((await run.exits(0)).stdout).toContain('[b:3] done');
 });
 
-test.for([['SIGINT', 130], ['SIGTERM', 143]] as const)('%s lets the ranks finish their handlers', async ([signal, code], {box}) => {
-  const run = box.job(`${TWO_HOSTS} --grace 100 --max-restarts 3`, `trap 'echo saving; ${waitForFile('go')}; echo saved; exit 0' TERM; echo ready; ${IDLE}`);
+test.for([
+  ['SIGINT', 130],
+  ['SIGTERM', 143],
+] as const)('%s lets the ranks finish their handlers', async ([signal, code], {box}) => {
+  const run = box.job(
+    `${TWO_HOSTS} --grace 100 --max-restarts 3`,
+    `trap 'echo saving; ${waitForFile('go')}; echo saved; exit 0' TERM; echo ready; ${IDLE}`,
+  );
   (await run.waitFor('ready', 4)).kill(signal);
   await run.waitFor('saving', 4);
   box.write('go', '');
@@ -59,7 +71,10 @@ test('a stop during set-up starts nothing', async ({box}) => {
 });
 
 test("SIGUSR1 and SIGUSR2 reach each rank's own process once, and not its children", async ({box}) => {
-  const run = box.job(TWO_HOSTS, `sleep 1000 & child=$!; trap 'echo one' USR1; trap 'echo two; kill -0 $child; exit' USR2; echo ready; ${IDLE}`);
+  const run = box.job(
+    TWO_HOSTS,
+    `sleep 1000 & child=$!; trap 'echo one' USR1; trap 'echo two; kill -0 $child; exit' USR2; echo ready; ${IDLE}`,
+  );
   (await run.waitFor('ready', 4)).kill('SIGUSR1');
   (await run.waitFor('] one', 4)).kill('SIGUSR2');
   expect((await run.exits(0)).lines).toHaveLength(12);
@@ -75,10 +90,16 @@ test('under nohup the job survives a hang-up', async ({box}) => {
 });
 
 describe.skipIf(lacks('linux'))('nothing is left', () => {
-  const start = (box, options = '') => box.job(`${TWO_HOSTS} ${options}`, `${SPAWNS_STRAYS}echo ready; ${waitForFile('go')}; exit $(cat go)`).waitFor('ready', 4);
+  const start = (box, options = '') =>
+    box
+      .job(`${TWO_HOSTS} ${options}`, `${SPAWNS_STRAYS}echo ready; ${waitForFile('go')}; exit $(cat go)`)
+      .waitFor('ready', 4);
 
   test.for([0, 1])('after the ranks exit %d', async (code, {box}) => {
-    const run = await box.job(TWO_HOSTS, `sleep 1000 & (setsid sh -c 'trap "" TERM; touch up; sleep 1000' &); ${waitForFile('up')}; exit ${code}`);
+    const run = await box.job(
+      TWO_HOSTS,
+      `sleep 1000 & (setsid sh -c 'trap "" TERM; touch up; sleep 1000' &); ${waitForFile('up')}; exit ${code}`,
+    );
     await run.exits(code);
     expect(box.processes()).toEqual([]);
   });
@@ -101,7 +122,9 @@ describe.skipIf(lacks('linux'))('nothing is left', () => {
   });
 
   test.for(['SIGKILL', 'SIGTERM', 'SIGSTOP'] as const)('after %s of an agent', async (signal, {box}) => {
-    const run = await box.job(`${TWO_HOSTS} --heartbeat-timeout 4`, `(setsid sleep 1000 &); ${IDLE}`).waitFor('4 ranks');
+    const run = await box
+      .job(`${TWO_HOSTS} --heartbeat-timeout 4`, `(setsid sleep 1000 &); ${IDLE}`)
+      .waitFor('4 ranks');
     process.kill(await box.agentOf(2), signal);
     await run.exits(69);
     expect((await box.status()).failure).toMatchObject({kind: 'host-lost', host: 'b'});

@@ -85,7 +85,11 @@ export class Cluster extends Folder {
   processes(names = this.workers) {
     return names
       .filter(name => this.#hosts.has(name))
-      .flatMap(name => this.asRoot(name, `ps -U ${UID} -o stat=,args= || true`).split('\n').map(line => `${name} ${line}`))
+      .flatMap(name =>
+        this.asRoot(name, `ps -U ${UID} -o stat=,args= || true`)
+          .split('\n')
+          .map(line => `${name} ${line}`),
+      )
       .filter(line => /^\S+ [^Z]/.test(line) && !line.includes('sshd'));
   }
 
@@ -118,16 +122,29 @@ export class Cluster extends Folder {
   }
 
   #enter(name: string) {
-    return ['nsenter', `--target=${this.#hosts.get(name)!.init}`, '--net', '--uts', '--pid', '--mount', `--wdns=${this.dir}`];
+    return [
+      'nsenter',
+      `--target=${this.#hosts.get(name)!.init}`,
+      '--net',
+      '--uts',
+      '--pid',
+      '--mount',
+      `--wdns=${this.dir}`,
+    ];
   }
 
   #onSwitch(command: string) {
-    execFileSync('nsenter', [`--target=${this.#switch.child.pid}`, '--net', 'ip', ...command.split(' ')], {env: {PATH: SYSTEM_PATH}});
+    execFileSync('nsenter', [`--target=${this.#switch.child.pid}`, '--net', 'ip', ...command.split(' ')], {
+      env: {PATH: SYSTEM_PATH},
+    });
   }
 
   async #boot(name: string) {
     const namespaces = ['--net', '--uts', '--pid', '--mount', '--mount-proc', '--fork', '--kill-child'];
-    const run = new Run(['unshare', ...namespaces, 'bash', '--norc', join(this.root, 'host-init.sh'), this.root, name], {env: {PATH: SYSTEM_PATH}});
+    const run = new Run(
+      ['unshare', ...namespaces, 'bash', '--norc', join(this.root, 'host-init.sh'), this.root, name],
+      {env: {PATH: SYSTEM_PATH}},
+    );
     await run.waitFor('up\n');
     const init = Number(execFileSync('pgrep', ['-P', String(run.child.pid)], {encoding: 'utf8'}));
     this.#hosts.set(name, {run, init});
@@ -147,15 +164,24 @@ export class Cluster extends Folder {
     root.write('home/.ssh/authorized_keys', makeKey('home/.ssh/id_ed25519'));
     for (const [name, text] of Object.entries(home)) root.write(`home/${name}`, text);
     if (sharesHome) root.write('etc/share-home', '');
-    root.write('etc/passwd', `${readFileSync('/etc/passwd')}trainer:*:${UID}:${UID}::/home/trainer:${shell}\n`);
+    root.write(
+      'etc/passwd',
+      `${readFileSync('/etc/passwd')}trainer:*:${UID}:${UID}::/home/trainer:${shell}\n`,
+    );
     root.write('etc/group', `${readFileSync('/etc/group')}trainer:x:${UID}:\n`);
-    root.write('etc/sshd_config', `${sshdConfig}\nHostKey ${root.path('etc/host_key')}\nPidFile none\nPasswordAuthentication no\nKbdInteractiveAuthentication no\n`);
+    root.write(
+      'etc/sshd_config',
+      `${sshdConfig}\nHostKey ${root.path('etc/host_key')}\nPidFile none\nPasswordAuthentication no\nKbdInteractiveAuthentication no\n`,
+    );
     for (const own of this.names) {
-      const lines = this.names.map(name => `${hasLoopbackNames && name === own ? '127.0.1.1' : this.address(name)} ${name}\n`);
+      const lines = this.names.map(
+        name => `${hasLoopbackNames && name === own ? '127.0.1.1' : this.address(name)} ${name}\n`,
+      );
       root.write(`etc/hosts.${own}`, `127.0.0.1 localhost\n${lines.join('')}`);
     }
     // The checkout may be in a folder that is closed to the user.
-    for (const part of ['bin', 'dist', 'package.json']) cpSync(join(CHECKOUT, part), root.path(`rankrun/${part}`), {recursive: true});
+    for (const part of ['bin', 'dist', 'package.json'])
+      cpSync(join(CHECKOUT, part), root.path(`rankrun/${part}`), {recursive: true});
     cpSync(join(CHECKOUT, 'examples'), this.path('examples'), {recursive: true});
     cpSync(join(CHECKOUT, 'test/support/host-init.sh'), root.path('host-init.sh'));
     this.write('hosts', this.workers.map(name => `${name}:4\n`).join(''));

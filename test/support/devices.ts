@@ -3,7 +3,10 @@
 const print = (text: string) => `cat <<'END'\n${text}\nEND`;
 
 export const gpuList = (count: number) =>
-  Array.from({length: count}, (_, index) => `GPU ${index}: NVIDIA A100-SXM4-80GB (UUID: GPU-${index}abc-0000)`).join('\n');
+  Array.from(
+    {length: count},
+    (_, index) => `GPU ${index}: NVIDIA A100-SXM4-80GB (UUID: GPU-${index}abc-0000)`,
+  ).join('\n');
 
 export const nvidiaSmi = (count: number) => print(gpuList(count));
 
@@ -27,7 +30,13 @@ export function npuOverview(chips: {card: number; health?: string}[], busyCards:
 export const npuSmi = (...parameters: Parameters<typeof npuOverview>) => print(npuOverview(...parameters));
 
 export const resetFile = (statuses: Record<number, string>, rest: object = {}) => ({
-  RankList: Object.entries(statuses).map(([rank, Status]) => ({RankId: Number(rank), LogicId: 0, Status, Policy: 'reset', ErrorCode: null})),
+  RankList: Object.entries(statuses).map(([rank, Status]) => ({
+    RankId: Number(rank),
+    LogicId: 0,
+    Status,
+    Policy: 'reset',
+    ErrorCode: null,
+  })),
   UpdateTime: 1,
   RetryTime: 0,
   ...rest,

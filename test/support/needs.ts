@@ -9,13 +9,23 @@ const works = (command: string) => spawnSync('sh', ['-c', `PATH=$PATH:/usr/sbin;
 
 const NEEDS = {
   linux: ['Linux', () => existsSync('/proc/self/stat')],
-  openssh: ["OpenSSH's client", () => works('command -v ssh && command -v ssh-keygen && command -v ssh-agent')],
-  cluster: ['root, sshd and network namespaces', () => works('command -v sshd && command -v ip && unshare --net --pid --mount --fork true')],
+  openssh: [
+    "OpenSSH's client",
+    () => works('command -v ssh && command -v ssh-keygen && command -v ssh-agent'),
+  ],
+  cluster: [
+    'root, sshd and network namespaces',
+    () => works('command -v sshd && command -v ip && unshare --net --pid --mount --fork true'),
+  ],
   shells: ['tcsh and fish', () => works('command -v tcsh && command -v fish')],
   slurm: ['Slurm', () => works('command -v slurmctld && command -v slurmd && command -v munged')],
   tmux: ['tmux', () => works('command -v tmux')],
   torch: ['PyTorch (RANKRUN_TORCH_ENV)', () => existsSync(`${TORCH_ENV}/bin/accelerate`) && TORCH_ENV !== ''],
-  taskvine: ['TaskVine, conda-pack and micromamba (RANKRUN_TASKVINE_ENV)', () => TASKVINE_ENV !== '' && existsSync(`${TASKVINE_ENV}/bin/vine_worker`) && works('command -v micromamba')],
+  taskvine: [
+    'TaskVine, conda-pack and micromamba (RANKRUN_TASKVINE_ENV)',
+    () =>
+      TASKVINE_ENV !== '' && existsSync(`${TASKVINE_ENV}/bin/vine_worker`) && works('command -v micromamba'),
+  ],
   packaging: ['the npm registry (RANKRUN_TEST_INSTALL=1)', () => process.env.RANKRUN_TEST_INSTALL === '1'],
 } as const;
 

@@ -4,7 +4,7 @@ import {constants} from 'node:os';
 const DEADLINE_MS = 90_000;
 
 export async function until<Value>(probe: () => Value | Promise<Value>, describe = () => String(probe)) {
-  for (const deadline = Date.now() + DEADLINE_MS; Date.now() < deadline; ) {
+  for (const deadline = Date.now() + DEADLINE_MS; Date.now() < deadline;) {
     const value = await probe();
     if (value) return value;
     await new Promise(resolve => setTimeout(resolve, 20));
@@ -54,7 +54,10 @@ export class Run {
     const describe = () => `${count} of ${text} in:\n${this.stdout}\n${this.stderr}`;
     await until(() => {
       const all = this.stdout + this.stderr;
-      const found = typeof text === 'string' ? all.split(text).length - 1 : (all.match(new RegExp(text, 'gm'))?.length ?? 0);
+      const found =
+        typeof text === 'string'
+          ? all.split(text).length - 1
+          : (all.match(new RegExp(text, 'gm'))?.length ?? 0);
       if (found < count && this.code !== undefined) throw new Error(`Exit ${this.code} before ${describe()}`);
       return found >= count;
     }, describe);
@@ -68,7 +71,10 @@ export class Run {
   /** Waits for the end, and shows the output if the exit code is not the expected one. */
   async exits(code: number) {
     await this.ended;
-    if (this.code !== code) throw new Error(`Exit ${this.code}, not ${code}:\n${this.stdout.slice(-4000)}\n${this.stderr.slice(-6000)}`);
+    if (this.code !== code)
+      throw new Error(
+        `Exit ${this.code}, not ${code}:\n${this.stdout.slice(-4000)}\n${this.stderr.slice(-6000)}`,
+      );
     return this;
   }
 }

@@ -1,5 +1,14 @@
 import {execFileSync} from 'node:child_process';
-import {existsSync, mkdirSync, mkdtempSync, readFileSync, readdirSync, realpathSync, rmSync, symlinkSync} from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  readdirSync,
+  realpathSync,
+  rmSync,
+  symlinkSync,
+} from 'node:fs';
 import {tmpdir} from 'node:os';
 import {basename, join} from 'node:path';
 import {expect, test as base} from 'vitest';
@@ -7,7 +16,9 @@ import {CHECKOUT, Folder} from './folder.ts';
 import {Run, toWords} from './run.ts';
 
 export const LAUNCH = join(CHECKOUT, 'bin/launch');
-const PYTHON = execFileSync('python3', ['-c', 'import sys; print(sys.executable)'], {encoding: 'utf8'}).trim();
+const PYTHON = execFileSync('python3', ['-c', 'import sys; print(sys.executable)'], {
+  encoding: 'utf8',
+}).trim();
 const DEVICE_TOOLS = ['nvidia-smi', 'npu-smi', 'amd-smi', 'rocm-smi'];
 
 function readProc(pid: string, file: string) {
@@ -24,7 +35,8 @@ function systemPath(root: string) {
     if (!DEVICE_TOOLS.some(tool => existsSync(join(folder, tool)))) return folder;
     const links = join(root, `system-${index}`);
     mkdirSync(links);
-    for (const name of readdirSync(folder)) if (!DEVICE_TOOLS.includes(name)) symlinkSync(join(folder, name), join(links, name));
+    for (const name of readdirSync(folder))
+      if (!DEVICE_TOOLS.includes(name)) symlinkSync(join(folder, name), join(links, name));
     return links;
   });
 }
@@ -83,7 +95,11 @@ export class Sandbox extends Folder {
   /** Whatever was started here carries the sandbox's name in its environment or its arguments. */
   processes() {
     return (existsSync('/proc/self') ? readdirSync('/proc') : [])
-      .filter(pid => /^\d+$/.test(pid) && (readProc(pid, 'environ') + readProc(pid, 'cmdline')).includes(basename(this.root)))
+      .filter(
+        pid =>
+          /^\d+$/.test(pid) &&
+          (readProc(pid, 'environ') + readProc(pid, 'cmdline')).includes(basename(this.root)),
+      )
       .map(pid => ({pid: Number(pid), command: readProc(pid, 'cmdline').replaceAll('\0', ' ')}));
   }
 

@@ -33,12 +33,17 @@ export class SshServer {
     private readonly settings: ServerOptions,
   ) {
     this.authorizedKey = makeKey(box.path('id'));
-    this.hostKeys = (settings.hostKeyTypes ?? ['ed25519']).map((type, index) => makeKey(box.path(`host_key_${index}`), type));
+    this.hostKeys = (settings.hostKeyTypes ?? ['ed25519']).map((type, index) =>
+      makeKey(box.path(`host_key_${index}`), type),
+    );
   }
 
   static async start(box: Sandbox, settings: ServerOptions = {}) {
     const self = new SshServer(box, settings);
-    const ssh = new ssh2.Server({hostKeys: self.hostKeys.map((_, index) => box.read(`host_key_${index}`))}, client => self.#serve(client));
+    const ssh = new ssh2.Server(
+      {hostKeys: self.hostKeys.map((_, index) => box.read(`host_key_${index}`))},
+      client => self.#serve(client),
+    );
     let drops = settings.drops ?? 0;
     const listener = createServer({noDelay: true}, socket => {
       self.#sockets.add(socket.on('error', () => undefined));
@@ -63,7 +68,12 @@ export class SshServer {
   /** `first` goes before the common settings, and so wins over them. */
   configure(first = '') {
     const {box} = this;
-    const common = [`HostName 127.0.0.1`, `Port ${this.port}`, `IdentityFile ${box.path('id')}`, `UserKnownHostsFile ${box.path('known_hosts')}`];
+    const common = [
+      `HostName 127.0.0.1`,
+      `Port ${this.port}`,
+      `IdentityFile ${box.path('id')}`,
+      `UserKnownHostsFile ${box.path('known_hosts')}`,
+    ];
     box.write('ssh_config', `${first}\nHost *\n${common.join('\n')}\nGlobalKnownHostsFile /dev/null\n`);
   }
 
@@ -75,12 +85,16 @@ export class SshServer {
     client.on('error', () => undefined);
     client.on('authentication', context => {
       const allowed = ssh2.utils.parseKey(this.authorizedKey) as ParsedKey;
-      if (context.method !== 'publickey' || !context.key.data.equals(allowed.getPublicSSH())) return context.reject(['publickey']);
-      if (context.signature && allowed.verify(context.blob!, context.signature, context.hashAlgo) !== true) return context.reject();
+      if (context.method !== 'publickey' || !context.key.data.equals(allowed.getPublicSSH()))
+        return context.reject(['publickey']);
+      if (context.signature && allowed.verify(context.blob!, context.signature, context.hashAlgo) !== true)
+        return context.reject();
       context.accept();
     });
     client.on('ready', () => this.logins++);
-    client.on('session', accept => accept().on('exec', (acceptExec, _reject, {command}) => this.#execute(client, acceptExec(), command)));
+    client.on('session', accept =>
+      accept().on('exec', (acceptExec, _reject, {command}) => this.#execute(client, acceptExec(), command)),
+    );
     client.on('tcpip', accept => {
       const [tunnel, target] = [accept(), connect(this.port, '127.0.0.1').on('error', () => undefined)];
       tunnel.pipe(target).pipe(tunnel);

@@ -22,5 +22,6 @@ export function activateTorch(cluster: Cluster) {
 
 export function hideNode(cluster: Cluster) {
   const script = 'for node in $(type -ap node); do mount --bind /dev/null "$(readlink -f "$node")"; done';
-  for (const worker of cluster.workers) cluster.asRoot(worker, `PATH=${cluster.env.PATH}:/usr/local/bin; ${script}`);
+  for (const worker of cluster.workers)
+    cluster.asRoot(worker, `PATH=${cluster.env.PATH}:/usr/local/bin; ${script}`);
 }

@@ -7,12 +7,25 @@ import {IDLE, test} from '../support/sandbox.ts';
 import {SshServer, closedPort, makeKey} from '../support/ssh-server.ts';
 
 describe.skipIf(lacks('openssh')).for(['ssh2', 'openssh', 'auto'])('over %s', transport => {
-  const job = (box, server: SshServer, options = '', script = 'touch ran; echo hello') => box.job(`${server.options} --transport ${transport} ${options}`, script);
+  const job = (box, server: SshServer, options = '', script = 'touch ran; echo hello') =>
+    box.job(`${server.options} --transport ${transport} ${options}`, script);
 
   test('a job runs through login noise, with forwarded variables only', async ({box}) => {
-    const server = await SshServer.start(box, {loginScript: 'echo; echo Welcome >&2; printf "no newline"; export CUDA_VISIBLE_DEVICES=4,5,6'});
-    Object.assign(box.env, {NCCL_DEBUG: 'a "b" $c', PRIVATE: 'x', CUDA_VISIBLE_DEVICES: '0', LD_LIBRARY_PATH: `/no/such:${box.dir}`});
-    const {lines, stderr} = await job(box, server, '--exclude a@b:0', 'echo "$NCCL_DEBUG|$PRIVATE|$CUDA_VISIBLE_DEVICES|$LD_LIBRARY_PATH"').exits(0);
+    const server = await SshServer.start(box, {
+      loginScript: 'echo; echo Welcome >&2; printf "no newline"; export CUDA_VISIBLE_DEVICES=4,5,6',
+    });
+    Object.assign(box.env, {
+      NCCL_DEBUG: 'a "b" $c',
+      PRIVATE: 'x',
+      CUDA_VISIBLE_DEVICES: '0',
+      LD_LIBRARY_PATH: `/no/such:${box.dir}`,
+    });
+    const {lines, stderr} = await job(
+      box,
+      server,
+      '--exclude a@b:0',
+      'echo "$NCCL_DEBUG|$PRIVATE|$CUDA_VISIBLE_DEVICES|$LD_LIBRARY_PATH"',
+    ).exits(0);
     expect(lines).toEqual([`[b:0] a "b" $c||5|${box.dir}`]);
     expect(stderr).not.toContain('Welcome');
   });
@@ -20,7 +33,9 @@ describe.skipIf(lacks('openssh')).for(['ssh2', 'openssh', 'auto'])('over %s', tr
   test('an unknown host key is refused, with the option that accepts it', async ({box}) => {
     const server = await SshServer.start(box);
     box.write('known_hosts', '# no newline');
-    expect((await job(box, server).exits(69)).stderr).toMatch(/a,b: its host key is not in known_hosts.*--host-key-policy accept-new/);
+    expect((await job(box, server).exits(69)).stderr).toMatch(
+      /a,b: its host key is not in known_hosts.*--host-key-policy accept-new/,
+    );
     await job(box, server, '--host-key-policy accept-new').exits(0);
     await job(box, server, '--host-key-policy strict').exits(0);
   });
@@ -28,7 +43,12 @@ describe.skipIf(lacks('openssh')).for(['ssh2', 'openssh', 'auto'])('over %s', tr
   test.for(['changed', 'revoked'])('a %s host key is refused, whatever the policy', async (kind, {box}) => {
     const server = await SshServer.start(box);
     server.configure('StrictHostKeyChecking no');
-    box.write('known_hosts', kind === 'changed' ? `${server.name} ${makeKey(box.path('other'))}\n` : `@revoked * ${server.hostKeys[0]}\n${box.read('known_hosts')}`);
+    box.write(
+      'known_hosts',
+      kind === 'changed'
+        ? `${server.name} ${makeKey(box.path('other'))}\n`
+        : `@revoked * ${server.hostKeys[0]}\n${box.read('known_hosts')}`,
+    );
     expect((await job(box, server).exits(69)).stderr).toContain(kind);
     expect([server.logins, box.has('ran')]).toEqual([0, false]);
   });
@@ -44,7 +64,9 @@ describe.skipIf(lacks('openssh')).for(['ssh2', 'openssh', 'auto'])('over %s', tr
     box.write('hosts', `a:1\nb:1 port=${await closedPort()}\n`);
     expect((await job(box, server).exits(69)).stderr).toMatch(/b: connection refused on port/);
     server.authorizedKey = makeKey(box.path('other'));
-    expect((await job(box, server).exits(69)).stderr).toMatch(/a: permission denied.*\n.*b: connection refused/);
+    expect((await job(box, server).exits(69)).stderr).toMatch(
+      /a: permission denied.*\n.*b: connection refused/,
+    );
     expect(box.has('ran')).toBe(false);
   });
 
@@ -76,7 +98,9 @@ describe.skipIf(lacks('openssh')).for(['ssh2', 'openssh', 'auto'])('over %s', tr
 
   test('exec passes output and exit codes', async ({box}) => {
     const server = await SshServer.start(box, {loginScript: 'echo banner; PATH=/usr/bin:/bin'});
-    expect((await box.launch(`exec ${server.options} --transport ${transport}`, 'echo hi; exit 3').exits(3)).lines).toEqual(['a: hi', 'b: hi']);
+    expect(
+      (await box.launch(`exec ${server.options} --transport ${transport}`, 'echo hi; exit 3').exits(3)).lines,
+    ).toEqual(['a: hi', 'b: hi']);
   });
 });
 
@@ -93,7 +117,9 @@ describe.skipIf(lacks('openssh'))('SSH', () => {
     const server = await SshServer.start(box);
     server.configure(`Host a b\nProxyCommand ssh -F ${box.path('ssh_config')} -W %h:%p gate`);
     await box.job(server.options, 'true').exits(0);
-    expect((await box.job(`${server.options} --transport ssh2`, 'true').exits(69)).stderr).toContain('needs ProxyCommand');
+    expect((await box.job(`${server.options} --transport ssh2`, 'true').exits(69)).stderr).toContain(
+      'needs ProxyCommand',
+    );
   });
 
   test('a passphrase is asked for once, for all hosts', async ({box}) => {
@@ -101,14 +127,19 @@ describe.skipIf(lacks('openssh'))('SSH', () => {
     server.authorizedKey = makeKey(box.path('locked'), 'rsa', 'sesame');
     const options = `${server.options} --transport ssh2 --ssh-key locked`;
     expect((await box.job(options, 'true').exits(69)).stderr).toContain('needs its passphrase');
-    Object.assign(box.env, {SSH_ASKPASS: box.write('askpass', '#!/bin/sh\necho asked >> asked; echo sesame'), SSH_ASKPASS_REQUIRE: 'force'});
+    Object.assign(box.env, {
+      SSH_ASKPASS: box.write('askpass', '#!/bin/sh\necho asked >> asked; echo sesame'),
+      SSH_ASKPASS_REQUIRE: 'force',
+    });
     await box.job(options, 'true').exits(0);
     expect(box.read('asked')).toBe('asked\n');
   });
 
   test('a login that never answers times out, and is quoted', async ({box}) => {
     const server = await SshServer.start(box, {loginScript: 'echo Enter your code; cat >/dev/null'});
-    expect((await box.job(`${server.options} --connect-timeout 3`, 'true').exits(69)).stderr).toMatch(/no answer within 3s[^]*Enter your code/);
+    expect((await box.job(`${server.options} --connect-timeout 3`, 'true').exits(69)).stderr).toMatch(
+      /no answer within 3s[^]*Enter your code/,
+    );
   });
 
   test('--wait-for-hosts waits for a host that is not ready', async ({box}) => {
@@ -122,7 +153,9 @@ describe.skipIf(lacks('openssh'))('SSH', () => {
   test('an unreachable spare only warns', async ({box}) => {
     const server = await SshServer.start(box);
     box.write('hosts', `a:1\nb:1 port=${await closedPort()}\n`);
-    expect((await box.job(`${server.options} --spares 1`, 'true').exits(0)).stderr).toContain('warning: b: connection refused');
+    expect((await box.job(`${server.options} --spares 1`, 'true').exits(0)).stderr).toContain(
+      'warning: b: connection refused',
+    );
   });
 });
 
@@ -153,13 +186,18 @@ describe.skipIf(lacks('linux'))('a host without Node', () => {
   ] as const)('keeps no copy that is cut or does not run (%#)', async ([tool, script, message], {box}) => {
     box.write(`old/${tool}`, script);
     box.write('my-node', '#!/bin/sh\necho GLIBC_2.28 not found >&2; exit 1');
-    expect((await box.launch('--num-nodes 1', ...bareHost(box), '--node-binary', 'my-node', 'true').exits(69)).stderr).toMatch(message);
+    expect(
+      (await box.launch('--num-nodes 1', ...bareHost(box), '--node-binary', 'my-node', 'true').exits(69))
+        .stderr,
+    ).toMatch(message);
     await expect.poll(() => cached(box)).toEqual([]);
   });
 
   test('of another processor is told the two options', async ({box}) => {
     box.write('old/uname', '#!/bin/sh\necho Linux riscv64');
-    expect((await box.launch('', ...bareHost(box), 'true').exits(69)).stderr).toMatch(/not Linux riscv64.*--node-binary.*--remote-node/);
+    expect((await box.launch('', ...bareHost(box), 'true').exits(69)).stderr).toMatch(
+      /not Linux riscv64.*--node-binary.*--remote-node/,
+    );
     await box.launch('', ...bareHost(box), '--remote-node', process.execPath, 'true').exits(0);
     await box.launch('', ...bareHost(box), '--remote-node', 'old/node', 'true').exits(69);
   });
