@@ -37,11 +37,15 @@ export class Feed {
 
   /** Resolves once the chunk is in the log, and its memory is free. */
   async accept(chunk: Buffer): Promise<void> {
-    const isLogged = await this.log.append(chunk);
+    this.#show(chunk, await this.log.append(chunk));
+  }
+
+  #show(chunk: Buffer, isLogged: boolean): void {
     const {display} = this;
     if (!display || display.outlet.isClosed) return;
     const canShow = !this.#isCatchingUp && !display.outlet.isCongested;
-    if (!isLogged) return canShow ? this.#showUnlogged(chunk, display) : this.#drop(chunk, display);
+    if (!isLogged && canShow) return this.#showUnlogged(chunk, display);
+    if (!isLogged) return this.#drop(chunk, display);
     this.#logged += chunk.length;
     if (canShow) {
       this.#shown = this.#logged;

@@ -1,5 +1,4 @@
 import type {Screen} from '../console/screen.ts';
-import {messageOf} from '../input/errors.ts';
 import {plural} from '../input/wording.ts';
 import {deferred, ignore} from '../os/waiting.ts';
 import {planRanks} from '../plan/plan.ts';
@@ -124,7 +123,7 @@ export class Runner {
     const {spec, screen} = this.context;
     switch (effect.kind) {
       case 'prepare':
-        return void this.#prepare(effect.round, effect.hosts);
+        return void this.#prepare(effect.round, effect.hosts).catch(this.#conclusion.reject);
       case 'start':
         return this.#start(effect.attempt);
       case 'stop':
@@ -161,8 +160,7 @@ export class Runner {
       if (round === this.#driver.job.round) this.#prepared = prepared;
       this.dispatch({kind: 'prepared', round});
     } catch (error) {
-      if (!(error instanceof UnfitHostsError))
-        return this.#conclusion.reject(new Error(messageOf(error), {cause: error}));
+      if (!(error instanceof UnfitHostsError)) throw error;
       // A later round, or a lost host, would make these complaints about a master that is no longer one.
       if (round !== this.#driver.job.round || this.#driver.job.phase !== 'preparing') return;
       this.#driver.dispatch(
