@@ -9,7 +9,7 @@ const mayImport = {
   cli: ['job', 'batch', 'staging', ...services],
   job: ['staging', ...services],
   batch: ['staging', ...services],
-  staging: ['transport', 'protocol'],
+  staging: ['transport', 'console', 'plan', 'protocol', 'os'],
   transport: ['protocol', 'plan', 'os'],
   console: ['plan', 'os'],
   store: ['plan', 'diagnosis', 'os'],
@@ -19,7 +19,7 @@ const mayImport = {
   plan: ['devices'],
   devices: [],
   protocol: [],
-  os: [],
+  os: ['protocol'],
   input: [],
 };
 

@@ -19,7 +19,9 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--checkpoint", default="checkpoint.pt")
     parser.add_argument("--steps", type=int, default=100)
-    parser.add_argument("--pause", type=float, default=0.1, help="seconds after each step, to break something in")
+    parser.add_argument(
+        "--pause", type=float, default=0.1, help="seconds after each step, to break something in"
+    )
     return parser.parse_args()
 
 

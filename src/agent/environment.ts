@@ -2,7 +2,7 @@ import {constants, existsSync} from 'node:fs';
 import {resolve} from 'node:path';
 import {HostError} from '../input/errors.ts';
 import {findProgram, isPermitted, statOf} from '../os/programs.ts';
-import {mergeForwarded} from '../plan/forwarding.ts';
+import {definedVariables, mergeForwarded} from '../plan/forwarding.ts';
 import type {HostSetup} from '../protocol/calls.ts';
 import {describeFailure, runTool, type Place} from './tools.ts';
 
@@ -16,13 +16,18 @@ trap 'launch_status=$?; /usr/bin/env -0 >&9; exit $launch_status' EXIT
 eval "$(cat)"
 `;
 
-async function runSetup(text: string, place: Place): Promise<Record<string, string>> {
-  const bash = findProgram(['bash'], `${place.env.PATH ?? ''}:/bin`);
-  const shell = bash === undefined ? ['/bin/sh'] : [bash, '--norc'];
-  const result = await runTool([...shell, '-c', SETUP_SHELL], place, SETUP_TIMEOUT_MS, text);
-  if (result.code !== 0) throw new HostError(describeFailure('--setup', {...result, stdout: ''}));
+const ACTIVATION = `for script in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do [ ! -f "$script" ] || . "$script"; done; true`;
+
+export function findShell({env}: Place): string[] {
+  const bash = findProgram(['bash'], `${env.PATH ?? ''}:/bin`);
+  return bash === undefined ? ['/bin/sh'] : [bash, '--norc'];
+}
+
+async function runSetup(name: string, text: string, place: Place): Promise<Record<string, string>> {
+  const result = await runTool([...findShell(place), '-c', SETUP_SHELL], place, SETUP_TIMEOUT_MS, text);
+  if (result.code !== 0) throw new HostError(describeFailure(name, {...result, stdout: ''}));
   if (result.stdout === '')
-    throw new HostError('--setup replaced its shell or its EXIT trap, so its environment is lost.');
+    throw new HostError(`${name} replaced its shell or its EXIT trap, so its environment is lost.`);
   const variables = result.stdout.split('\0').filter(variable => variable.includes('='));
   return Object.fromEntries(variables.map(variable => variable.split(/=(.*)/s, 2) as [string, string]));
 }
@@ -44,14 +49,33 @@ export function makePlace({forwarded, overrides}: HostSetup, cwd: string, mark: 
   };
 }
 
-/** `--setup` sees the user's variables, and cannot change them. */
-export async function applySetup({setup, overrides}: HostSetup, place: Place, mark: string): Promise<Place> {
-  if (setup === undefined) return place;
-  return {
-    cwd: place.cwd,
-    env: {...(await runSetup(setup, place)), ...overrides, PWD: place.cwd, [mark]: 'host'},
-  };
+/** What `conda activate` does, on a host that need not have conda. */
+export async function activate(prefix: string, {cwd, env}: Place): Promise<Record<string, string>> {
+  const ours = {CONDA_PREFIX: prefix, PATH: `${prefix}/bin:${env.PATH ?? ''}`};
+  const active = definedVariables({...env, ...ours, PYTHONHOME: null, VIRTUAL_ENV: null});
+  return existsSync(`${prefix}/etc/conda/activate.d`)
+    ? runSetup("The environment's activation", ACTIVATION, {cwd, env: active})
+    : active;
 }
+
+/** The shipped environment and `--setup` see the user's variables, and cannot change them. */
+export async function applySetup(
+  {environment, setup, overrides}: HostSetup,
+  place: Place,
+  mark: string,
+): Promise<Place> {
+  const settle = (env: Place['env']): Place => ({
+    cwd: place.cwd,
+    env: {...env, ...overrides, PWD: place.cwd, [mark]: 'host'},
+  });
+  const active = environment === undefined ? place : settle(await activate(environment, place));
+  return setup === undefined ? active : settle(await runSetup('--setup', setup, active));
+}
+
+export const moveTo = (cwd: string, {env}: Place): Place => ({
+  cwd,
+  env: {...env, PWD: cwd, PYTHONPATH: [cwd, env.PYTHONPATH ?? []].flat().join(':')},
+});
 
 /** A forwarded interface name is often right for the launcher's machine alone. */
 export function findMissingInterfaces({env}: Place, interfaces: readonly string[]): string[] {

@@ -1,5 +1,3 @@
-import {mkdirSync, rmSync} from 'node:fs';
-import {join} from 'node:path';
 import {Family, readMark, type Member} from '../os/family.ts';
 import {sendSignal, type ProcessInfo} from '../os/process-table.ts';
 import {deferred, ignore, within} from '../os/waiting.ts';
@@ -8,12 +6,13 @@ import {KILL_WAIT_MS, type GangSpec, type PassedSignal, type StopOrder} from '..
 import {KillSchedule} from '../reset/kill-schedule.ts';
 import type {Guard} from './guard.ts';
 import {countOomKills} from './oom.ts';
-import {makeFifos} from './pipes.ts';
-import {Rank, pipePath} from './rank.ts';
+import type {FifoStock} from './pipes.ts';
+import {Rank} from './rank.ts';
 import type {SignalGate} from './signal-gate.ts';
 import type {Starter} from './spawn.ts';
 import type {Place} from './tools.ts';
 import type {Uplink} from './uplink.ts';
+import {Usage, type Meter} from './usage.ts';
 
 /** What a finished rank left behind gets this long after SIGTERM. The grace period is for ranks at work. */
 const LEFTOVER_GRACE_MS = 500;
@@ -24,6 +23,8 @@ export interface GangContext {
   readonly guard: Guard;
   readonly gate: SignalGate;
   readonly place: Place;
+  readonly fifos: FifoStock;
+  readonly meter: Meter;
   readonly starter: Starter;
   readonly graceMs: number;
   /** Whether a process with a mark of ours, but of no gang, belongs to this one. */
@@ -47,10 +48,12 @@ export class Gang {
 
   /** The gang's whole life. */
   async run(): Promise<void> {
-    const {gang} = this.spec;
-    const {uplink, guard, graceMs} = this.context;
-    const folder = join(guard.scratch, `gang-${gang}`);
-    await this.#start(folder);
+    const {gang, limits} = this.spec;
+    const {uplink, graceMs, place, meter} = this.context;
+    await this.#start();
+    const session = this.ranks[0]?.session;
+    const usage = limits && new Usage(limits, place.cwd, () => this.stop({graceMs: 0}));
+    const stopMeasuring = usage && session !== undefined ? meter.watch(session, usage) : undefined;
     const ends = this.ranks.map(rank => ({rank, reported: this.#reportEnd(rank)}));
     const work = ends.filter(({rank}) => !rank.spec.isHelper).map(({reported}) => reported);
     void Promise.all(work).then(() => this.stop({graceMs}));
@@ -59,8 +62,15 @@ export class Gang {
     const survivors = await this.#terminate();
     await Promise.all(ends.filter(({rank}) => !rank.process).map(({reported}) => reported));
     await Promise.all(this.ranks.map(rank => rank.close()));
-    rmSync(folder, {recursive: true, force: true});
-    uplink.send({type: 'gone', gang, survivors});
+    stopMeasuring?.();
+    await usage?.checkDisk();
+    uplink.send({
+      type: 'gone',
+      gang,
+      survivors,
+      peakMemoryBytes: usage?.peakMemoryBytes,
+      excess: usage?.excess,
+    });
   }
 
   stop(order: StopOrder): void {
@@ -85,15 +95,11 @@ export class Gang {
     return this.#family.scan();
   }
 
-  async #start(folder: string): Promise<void> {
+  async #start(): Promise<void> {
     const {gang, processes} = this.spec;
-    const {uplink, guard, place, starter} = this.context;
-    // The folder above may have fallen to a cleaner of /tmp during a long job.
-    mkdirSync(folder, {recursive: true, mode: 0o700});
-    makeFifos(
-      processes.flatMap(({rank}) => [pipePath(folder, rank, 'stdout'), pipePath(folder, rank, 'stderr')]),
-    );
-    const rankContext = {gang, folder, uplink, guard, oomKillsBefore: countOomKills()};
+    const {uplink, guard, place, starter, fifos} = this.context;
+    fifos.provide(2 * processes.length);
+    const rankContext = {gang, fifos, uplink, guard, oomKillsBefore: countOomKills()};
     this.ranks = processes.map(spec => new Rank(spec, rankContext));
     await Promise.all(
       this.ranks.map(rank => {

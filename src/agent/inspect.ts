@@ -33,10 +33,5 @@ export async function inspect(
   place: Place,
 ): Promise<Inspection> {
   const [versions, detailed] = await Promise.all([askVersions(python, place), addDetails(inventory, place)]);
-  return {
-    ...versions,
-    inventory: detailed,
-    freeDiskBytes: freeBytes(place.cwd),
-    freeShmBytes: freeBytes('/dev/shm'),
-  };
+  return {...versions, inventory: detailed, freeShmBytes: freeBytes('/dev/shm')};
 }

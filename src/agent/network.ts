@@ -1,8 +1,9 @@
 import {lookup} from 'node:dns/promises';
-import {connect, createServer, type Server} from 'node:net';
+import {connect, type Server} from 'node:net';
 import {hostname} from 'node:os';
 import {HostError, codeOf, messageOf} from '../input/errors.ts';
 import {isLoopback, ownAddresses} from '../os/machine.ts';
+import {serveToken} from '../os/token-server.ts';
 import {ignore, within} from '../os/waiting.ts';
 import type {Request, Response, Route} from '../protocol/calls.ts';
 
@@ -11,19 +12,6 @@ const FREE_PORTS = {first: 20_000, count: 9000};
 const PORT_TRIES = 50;
 const REACH_TIMEOUT_MS = 4000;
 const LOOKUP_TIMEOUT_MS = 2000;
-
-function listenOn(port: number, token: string): Promise<Server> {
-  return new Promise((resolve, reject) => {
-    const server = createServer(socket =>
-      socket
-        .on('error', ignore)
-        .resume()
-        .setTimeout(REACH_TIMEOUT_MS, () => socket.destroy())
-        .write(token),
-    );
-    server.on('error', reject).listen({port, backlog: 4096}, () => resolve(server));
-  });
-}
 
 /** Holds the master's port until the ranks start, and lets the other hosts prove that they reach it. */
 export class PortHolder {
@@ -34,7 +22,7 @@ export class PortHolder {
     for (let tries = 1; ; tries++) {
       const port = given ?? FREE_PORTS.first + Math.floor(Math.random() * FREE_PORTS.count);
       try {
-        this.#server = await listenOn(port, token);
+        this.#server = await serveToken(port, token);
         return port;
       } catch (error) {
         const isBusy = codeOf(error) === 'EADDRINUSE';

@@ -1,6 +1,8 @@
 import {execFileSync} from 'node:child_process';
-import {constants, openSync} from 'node:fs';
+import {constants, existsSync, mkdirSync, openSync, rmSync} from 'node:fs';
 import {Socket} from 'node:net';
+import {join} from 'node:path';
+import {upTo} from '../input/number-list.ts';
 import {Tail} from '../os/tail.ts';
 import {ignore, within} from '../os/waiting.ts';
 import type {Stream} from '../protocol/messages.ts';
@@ -10,10 +12,33 @@ const TAIL_BYTES = 32 * 1024;
 /** More than a pipe and our own buffer can hold, so that a process's last words never wait for credit. */
 const DRAIN_ALLOWANCE_BYTES = 256 * 1024;
 
+/** Making them takes a process, so a host that starts one task after another makes them ahead. */
+const FIFOS_AHEAD = 64;
+
 /** Node's own pipes to a child are sockets, on which `> /dev/stdout` fails. Ranks get real ones. */
-export function makeFifos(paths: readonly string[]): void {
-  const env = {PATH: `/usr/bin:/bin:${process.env.PATH ?? ''}`};
-  execFileSync('mkfifo', ['--', ...paths], {env, stdio: ['ignore', 'ignore', 'pipe'], timeout: 10_000});
+export class FifoStock {
+  #unused: string[] = [];
+  #made = 0;
+
+  constructor(private readonly folder: string) {}
+
+  /** Makes sure that `count` can be taken. */
+  provide(count: number): void {
+    // A cleaner of /tmp may have been at work during a long job.
+    if (!this.#unused.slice(-count).every(existsSync)) this.#unused = [];
+    if (this.#unused.length >= count) return;
+    mkdirSync(this.folder, {recursive: true, mode: 0o700});
+    const paths = upTo(count + Math.min(this.#made, FIFOS_AHEAD)).map(() =>
+      join(this.folder, `pipe-${this.#made++}`),
+    );
+    const env = {PATH: `/usr/bin:/bin:${process.env.PATH ?? ''}`};
+    execFileSync('mkfifo', ['--', ...paths], {env, stdio: ['ignore', 'ignore', 'pipe'], timeout: 10_000});
+    this.#unused.push(...paths);
+  }
+
+  take(): string {
+    return this.#unused.pop() ?? '';
+  }
 }
 
 /** Carries one stream of one process to the controller, as fast as credit allows. */
@@ -54,5 +79,6 @@ export class OutputPipe {
 
   close(): void {
     this.#socket.destroy();
+    rmSync(this.path, {force: true});
   }
 }

@@ -6,7 +6,7 @@ import {statOf} from '../os/programs.ts';
 import type {Exited, ProcessSpec, RankOutcome, Stream} from '../protocol/messages.ts';
 import type {Guard} from './guard.ts';
 import {countOomKills} from './oom.ts';
-import {OutputPipe} from './pipes.ts';
+import {OutputPipe, type FifoStock} from './pipes.ts';
 import type {Exit, Started, Starter} from './spawn.ts';
 import type {Place} from './tools.ts';
 import type {Uplink} from './uplink.ts';
@@ -15,13 +15,9 @@ const EXIT_DRAIN_MS = 200;
 const FINAL_DRAIN_MS = 1000;
 const MAX_ERROR_FILE_BYTES = 256 * 1024;
 
-export const pipePath = (folder: string, rank: number, stream: Stream): string =>
-  join(folder, `${rank}.${stream}`);
-
 export interface RankContext {
   readonly gang: number;
-  /** The gang's temporary folder, which holds the rank's two pipes. */
-  readonly folder: string;
+  readonly fifos: FifoStock;
   readonly uplink: Uplink;
   readonly guard: Guard;
   readonly oomKillsBefore: number | undefined;
@@ -43,12 +39,12 @@ export class Rank {
     readonly spec: ProcessSpec,
     private readonly context: RankContext,
   ) {
-    const {gang, folder, uplink} = context;
+    const {gang, fifos, uplink, guard} = context;
     const open = (stream: Stream): OutputPipe =>
-      new OutputPipe(pipePath(folder, spec.rank, stream), uplink, {gang, rank: spec.rank, stream});
+      new OutputPipe(fifos.take(), uplink, {gang, rank: spec.rank, stream});
     this.#stdout = open('stdout');
     this.#stderr = open('stderr');
-    this.errorFile = join(folder, `${spec.rank}.error.json`);
+    this.errorFile = join(guard.scratch, `error-${gang}-${spec.rank}.json`);
   }
 
   /** A process that cannot start ends as it would under a shell: with a line on stderr, and 126 or 127. */

@@ -10,10 +10,18 @@ import type {HostSetup, Request} from '../protocol/calls.ts';
 import type {HostFacts, Inspection, Inventory} from '../protocol/host-facts.ts';
 import {chooseCpus} from './cpu-binding.ts';
 import {addDetails, takeInventory} from './device-tools.ts';
-import {applySetup, checkWorkdir, findMissingInterfaces, makePlace} from './environment.ts';
+import {
+  activate,
+  applySetup,
+  checkWorkdir,
+  findMissingInterfaces,
+  findShell,
+  makePlace,
+} from './environment.ts';
 import {ForkServer} from './fork-server.ts';
 import type {Guard} from './guard.ts';
-import {inspect} from './inspect.ts';
+import {freeBytes, inspect} from './inspect.ts';
+import {FifoStock} from './pipes.ts';
 import {findPython, resolveCommand} from './script.ts';
 import {hookFolder, withStackHook} from './stacks.ts';
 import type {Place} from './tools.ts';
@@ -22,6 +30,7 @@ type Topic = HostFacts['problems'][number]['topic'];
 
 /** This host, made ready for one job: its environment, its script and its devices. */
 export class Workplace {
+  readonly fifos: FifoStock;
   forkServer: ForkServer | undefined;
 
   private constructor(
@@ -31,7 +40,9 @@ export class Workplace {
     private readonly command: readonly string[],
     private inventory: Inventory,
     private readonly problems: HostFacts['problems'],
-  ) {}
+  ) {
+    this.fifos = new FifoStock(guard.scratch);
+  }
 
   static async prepare(setup: HostSetup, guard: Guard): Promise<Workplace> {
     const problems: HostFacts['problems'] = [];
@@ -72,8 +83,10 @@ export class Workplace {
       nodeAddress: this.place.env.XDL_IP,
       cpus: availableParallelism(),
       memoryBytes: Math.min(totalmem(), process.constrainedMemory() || Infinity),
+      freeDiskBytes: freeBytes(this.place.cwd === '/' ? this.guard.scratch : this.place.cwd),
       inventory: this.inventory,
       command: [...this.command],
+      shell: findShell(this.place),
       problems: this.problems,
       warnings: findMissingInterfaces(this.place, [...new Set(addresses.map(address => address.interface))]),
     };
@@ -82,6 +95,14 @@ export class Workplace {
   async takeInventory(): Promise<Inventory> {
     this.inventory = await takeInventory(this.setup.accelerator, this.place);
     return this.inventory;
+  }
+
+  async activate(prefix: string): Promise<Record<string, string>> {
+    const {env} = this.place;
+    const active = Object.entries(await activate(prefix, this.place));
+    return Object.fromEntries(
+      active.filter(([name, value]) => value !== env[name] && !(name in this.setup.overrides)),
+    );
   }
 
   inspect(): Promise<Inspection> {

@@ -28,11 +28,20 @@ function oldJobs(ids: readonly string[], ageMs: number, screen: Screen): string[
     .map(({status}) => status.id);
 }
 
-export default (({options, words}, screen) => {
+export default (async ({options, words}, screen) => {
   const given = new Given(settingsOf(options));
+  if (given.has('caches')) {
+    if (words.length > 0 || given.has('older-than'))
+      throw new UsageError(
+        '--caches takes hosts, and no jobs. Remove the records in a command of their own.',
+      );
+    return (await import('./clean-caches.ts')).cleanCaches({options, words}, screen);
+  }
   const ageMs = given.value('older-than', parseDuration);
   if (words.length === 0 && ageMs === undefined)
-    throw new UsageError('Name the jobs to remove, or give --older-than, such as 7d.');
+    throw new UsageError(
+      'Name the jobs to remove, or give --older-than 7d, or --caches for those of the hosts.',
+    );
   const candidates = words.length > 0 ? namedJobs(words) : listJobIds();
   const ids = ageMs === undefined ? candidates : oldJobs(candidates, ageMs, screen);
   for (const id of ids) {

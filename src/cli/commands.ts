@@ -28,6 +28,7 @@ const {
   RANKS,
   ENVIRONMENT,
   SETUP,
+  SHIPPING,
   STOPPING,
   RESTARTING,
   RESET,
@@ -42,6 +43,7 @@ const RUN_GROUPS = [
   RANKS,
   ENVIRONMENT,
   SETUP,
+  SHIPPING,
   STOPPING,
   RESTARTING,
   RESET,
@@ -81,6 +83,20 @@ export const COMMANDS = {
     takesTail: true,
     load: () => import('./exec.ts'),
   },
+  batch: {
+    usage: 'batch [options] TASKS',
+    summary: 'run many tasks over the slots',
+    groups: [
+      own(
+        option('--engine KIND', 'builtin (default) or taskvine'),
+        option('--retries N', 'for tasks that give none (0)'),
+        option('--resume JOB', 'run only what has not succeeded in it'),
+        option('--min-nodes N', 'start when N hosts are there (1)'),
+      ),
+      ...[HOSTS, SLOTS, ENVIRONMENT, SETUP, SHIPPING, STOPPING, JOB, groups.VINE, REACHING, CONFIG],
+    ],
+    load: () => import('./batch.ts'),
+  },
   ps: {
     usage: 'ps',
     summary: 'list running and recent jobs',
@@ -105,6 +121,7 @@ export const COMMANDS = {
     groups: [
       own(
         option('--rank LIST', 'only these ranks, such as 0,4-7'),
+        option('--task NAME', 'only this task of a batch'),
         option('--host LIST', 'only these hosts'),
         option('--attempt N', 'default: the latest'),
         option('-f, --follow', 'go on until the job ends'),
@@ -137,8 +154,10 @@ export const COMMANDS = {
     groups: [
       own(
         option('--older-than TIME', 'every job that ended longer ago, such as 7d'),
+        option('--caches', 'instead, the shipped files on the hosts'),
         option('--dry-run', 'only say what would go'),
       ),
+      ...[HOSTS, REACHING, CONFIG],
     ],
     load: () => import('./clean.ts'),
   },

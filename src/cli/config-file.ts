@@ -1,8 +1,9 @@
 import {UsageError} from '../input/errors.ts';
+import {isOn} from '../input/quantities.ts';
 import type {TextFile} from '../input/text-file.ts';
 import {didYouMean, quote} from '../input/wording.ts';
 import {parseYaml, type YamlValue} from '../input/yaml-file.ts';
-import {CUMULATIVE, isOn, type Setting} from './given.ts';
+import {CUMULATIVE, type Setting} from './given.ts';
 import {spellingsOf, type Option} from './options.ts';
 
 /** How a YAML list is joined, for the options that take their list as one word. */

@@ -1,13 +1,14 @@
 import {existsSync} from 'node:fs';
 import {homedir} from 'node:os';
 import {resolve} from 'node:path';
+import {nonEmpty} from '../input/quantities.ts';
 import {readTextFile} from '../input/text-file.ts';
 import {statOf} from '../os/programs.ts';
 import {parseEnvFile, parseEnvOption} from '../plan/env-file.ts';
 import {pickForwarded} from '../plan/forwarding.ts';
 import type {HostSetup} from '../protocol/calls.ts';
 import {ACCELERATORS} from '../protocol/host-facts.ts';
-import {nonEmpty, type Given} from './given.ts';
+import type {Given} from './given.ts';
 import {oneOf} from './values.ts';
 
 /** In the home folder and then in this one, as DeepSpeed reads them. */

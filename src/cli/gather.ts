@@ -1,13 +1,14 @@
 import {existsSync} from 'node:fs';
 import type {Screen} from '../console/screen.ts';
+import {isOn} from '../input/quantities.ts';
 import {readTextFile} from '../input/text-file.ts';
 import {optionsOf, type CommandLine, type CommandName} from './commands.ts';
 import {petVariables} from './foreign-options.ts';
-import {Given, isOn, settingsOf, type Setting} from './given.ts';
+import {Given, settingsOf, type Setting} from './given.ts';
 import {spellingsOf} from './options.ts';
 
 const DEFAULT_CONFIG = 'launch.yaml';
-const CONFIGURED_COMMANDS = ['run', 'exec'] as const;
+const CONFIGURED_COMMANDS = ['run', 'exec', 'batch'] as const;
 /** In the file these are meant for jobs, and would surprise in `exec`, which is not one. */
 const JOB_ONLY = ['timeout', 'no-prefix'];
 
@@ -17,7 +18,7 @@ async function readConfig(command: CommandName, line: CommandLine): Promise<Sett
   const {parseConfigFile} = await import('./config-file.ts');
   const settings = parseConfigFile(
     await readTextFile(path, 'config file'),
-    CONFIGURED_COMMANDS.flatMap(optionsOf),
+    CONFIGURED_COMMANDS.flatMap(optionsOf).filter(({name}) => name !== 'resume'),
   );
   const names = optionsOf(command).map(({name}) => name);
   return settings.filter(

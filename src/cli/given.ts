@@ -1,5 +1,5 @@
 import {UsageError} from '../input/errors.ts';
-import {quote} from '../input/wording.ts';
+import {nonEmpty} from '../input/quantities.ts';
 
 /** One value of one option, and where it came from: `--grace`, `launch.yaml:3: grace` or `PET_NNODES`. */
 export interface Setting {
@@ -21,6 +21,10 @@ const RIVALS = [
 /** These add to the lower layers, where any other option replaces them. */
 export const CUMULATIVE = ['env', 'env-file', 'error-pattern', 'input', 'output'];
 
+/** The options that giving this one sets aside. */
+export const replacedBy = (name: string): string[] =>
+  CUMULATIVE.includes(name) ? [] : (RIVALS.find(names => names.includes(name)) ?? [name]);
+
 export const settingsOf = (options: Readonly<Record<string, readonly string[]>>): Setting[] =>
   Object.entries(options).flatMap(([name, texts]) => texts.map(text => ({name, text, source: `--${name}`})));
 
@@ -31,9 +35,7 @@ export class Given {
   /** The lowest layer comes first. */
   constructor(...layers: (readonly Setting[])[]) {
     this.#settings = layers.reduce((lower, upper) => {
-      const replaced = upper.flatMap(({name}) =>
-        CUMULATIVE.includes(name) ? [] : (RIVALS.find(names => names.includes(name)) ?? name),
-      );
+      const replaced = upper.flatMap(({name}) => replacedBy(name));
       return [...lower.filter(({name}) => !replaced.includes(name)), ...upper];
     }, []);
     for (const names of RIVALS) {
@@ -67,17 +69,4 @@ export class Given {
   text(name: string): string | undefined {
     return this.value(name, nonEmpty);
   }
-}
-
-/** An empty value is nearly always a shell variable that was not set. */
-export function nonEmpty(text: string, source: string): string {
-  if (text === '') throw new UsageError(`${source} is empty. Give it a value, or leave it out.`);
-  return text;
-}
-
-/** A switch in a file or a variable, which unlike one on the command line can also be off. */
-export function isOn(text: string, source: string): boolean {
-  if (/^(true|yes|on|[1-9]\d*)$/i.test(text)) return true;
-  if (/^(false|no|off|0)$/i.test(text)) return false;
-  throw new UsageError(`${source} must be true or false, not ${quote(text)}.`);
 }

@@ -18,6 +18,17 @@ const RUN_NOTES = `Options end at SCRIPT. TIME is seconds, or has units: 500ms, 
 Exit codes: the failed rank's, 2 bad input, 69 a host or device, 124 a time
 limit, 130 or 143 stopped. For another command: launch COMMAND --help.`;
 
+const BATCH_NOTE = `TASKS has one shell command a line, or is YAML, JSON or JSON Lines:
+
+  tasks:
+    - name: lr-{lr}
+      command: [python3, train.py, --lr, "{lr}"]
+      matrix: {lr: [1e-3, 3e-4]}
+      devices: 2
+
+Other keys: cores, memory, disk, priority, retries, timeout, category, env,
+env-pack, inputs and outputs. It exits 0 if every task succeeded, and else 1.`;
+
 const JOB_NOTE = 'JOB is an id, the start of one, a --name, or "last", which is the default.';
 
 function wrap(text: string, width: number): string[] {
@@ -44,6 +55,7 @@ export function helpFor(name: CommandName): string {
       `Usage: launch ${usage}\n  ${summary}`,
       ...sections,
       ...(usage.endsWith(' JOB') ? [JOB_NOTE] : []),
+      ...(name === 'batch' ? [BATCH_NOTE] : []),
     ].join('\n\n');
   const commands = Object.values(COMMANDS).map(
     command => `  launch ${command.usage.padEnd(33)}${command.summary}`,

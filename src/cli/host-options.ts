@@ -1,12 +1,12 @@
 import {UsageError} from '../input/errors.ts';
-import {parseInteger} from '../input/quantities.ts';
+import {nonEmpty, parseInteger} from '../input/quantities.ts';
 import {readTextFile} from '../input/text-file.ts';
 import {quote} from '../input/wording.ts';
 import {parseFilter} from '../plan/filter.ts';
 import {parseHostList, parseHostfile, type Host} from '../plan/hostfile.ts';
 import {MAX_HOSTS, MAX_SLOTS} from '../plan/limits.ts';
 import type {Selection} from '../plan/selection.ts';
-import {nonEmpty, type Given} from './given.ts';
+import type {Given} from './given.ts';
 import {integer} from './values.ts';
 
 export interface HostSource {

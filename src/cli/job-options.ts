@@ -1,7 +1,7 @@
 import type {Screen} from '../console/screen.ts';
 import {UsageError} from '../input/errors.ts';
 import {parseNumberList} from '../input/number-list.ts';
-import {parseDuration, parsePositiveDuration} from '../input/quantities.ts';
+import {parsePositiveDuration} from '../input/quantities.ts';
 import {quote} from '../input/wording.ts';
 import type {JobSpec, OutputOptions} from '../job/spec.ts';
 import {MAX_HOSTS, MAX_RANKS} from '../plan/limits.ts';
@@ -15,11 +15,10 @@ import type {Given} from './given.ts';
 import {parseNodeRange, readHostSource} from './host-options.ts';
 import {readPlacement} from './placement.ts';
 import {readRankTable} from './rank-table-options.ts';
-import {framework, integer, oneOf, readResetPolicy, regularExpression} from './values.ts';
+import {readShipping} from './shipping-options.ts';
+import {framework, integer, oneOf, readGraceMs, readResetPolicy, regularExpression} from './values.ts';
 
 const PYTHON_MODULE = /^[\p{L}_][\p{L}\p{N}_]*(\.[\p{L}\p{N}_]+)*$/u;
-
-export const readGraceMs = (given: Given): number => given.value('grace', parseDuration) ?? 30_000;
 
 function readScript(given: Given, name: string | undefined): Script | undefined {
   if (name === undefined) return undefined;
@@ -102,5 +101,12 @@ export async function readJobSpec(
     );
   }
   for (const warning of warnings) screen.warn(warning);
-  return {...settings, ...placement, setup, hosts: source.hosts, access: readAccess(given, source, screen)};
+  return {
+    ...settings,
+    ...placement,
+    setup,
+    shipping: readShipping(given, setup.workdir),
+    hosts: source.hosts,
+    access: readAccess(given, source, screen),
+  };
 }

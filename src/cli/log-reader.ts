@@ -1,7 +1,7 @@
 import {LinePrinter, type Printer} from '../console/line-printer.ts';
 import type {Outlet} from '../console/outlet.ts';
 import {statOf} from '../os/programs.ts';
-import {readPart} from '../store/log-file.ts';
+import {readPart} from '../os/read-part.ts';
 
 const CHUNK_BYTES = 256 * 1024;
 

@@ -13,6 +13,7 @@ import type {Handler} from './commands.ts';
 import {Given, settingsOf} from './given.ts';
 import {follow, jobArgument} from './job-argument.ts';
 import {LogReader} from './log-reader.ts';
+import {printTaskLogs} from './task-logs.ts';
 import {integer} from './values.ts';
 
 function selectRanks(status: JobStatus, attempt: number, given: Given): {rank: number; host: string}[] {
@@ -62,6 +63,12 @@ export default (async (line, screen) => {
   const job = jobArgument(line);
   const {status} = job;
   const given = new Given(settingsOf(line.options));
+  if (status.tasks) {
+    await printTaskLogs(job, given, screen);
+    return 0;
+  }
+  if (given.has('task'))
+    throw new UsageError(`Job ${status.id} is not a batch, and has no tasks. Use --rank.`);
   const latest = Math.max(0, status.attempts - 1);
   const attempt = given.value('attempt', integer(0, latest)) ?? latest;
   if (given.has('follow')) await followLogs(job, attempt, given, screen);

@@ -98,6 +98,17 @@ export const RANKS: OptionGroup = {
   ],
 };
 
+export const SHIPPING: OptionGroup = {
+  title: 'Shipping, for hosts that share no disk',
+  options: [
+    option('--sync', 'run in a copy of the working folder'),
+    option('--sync-limit SIZE', 'the most that --sync takes (2G)'),
+    option('--input PATH', 'also send this file or folder'),
+    option('--output PATH', 'bring this back, to outputs/JOB/HOST/PATH'),
+    option('--env-pack ENV', 'run in this conda environment: a name, a folder or a tarball'),
+  ],
+};
+
 export const STOPPING: OptionGroup = {
   title: 'Stopping and restarting',
   options: [
@@ -139,6 +150,27 @@ export const JOB: OptionGroup = {
     option('--log-dir DIR', "for the logs (default: the job's record)"),
     option('--report FILE', 'write the status JSON there at the end'),
     NO_PREFIX,
+  ],
+};
+
+export const VINE: OptionGroup = {
+  title: 'TaskVine',
+  options: [
+    option('--python PATH', "the Python that has it (default: vine_worker's)"),
+    option('--vine-port PORT', "the manager's (default: a free one)"),
+    option('--vine-address ADDRESS', 'this machine, as the workers reach it'),
+    option('--vine-project NAME', "list the manager in TaskVine's catalog"),
+    option('--vine-password-file FILE', 'default: a random password'),
+    option('--vine-no-workers', 'start none, and use those that join'),
+    option('--vine-wait-for-workers N', 'start no task before N have joined'),
+    option('--vine-no-peer-transfers', 'workers get files only from the manager'),
+    option(
+      '--vine-autolabel MODE',
+      'size tasks by their category: max, max-throughput, bucketing or min-waste',
+    ),
+    option('--vine-autolabel-window N', 'tasks to measure before sizing'),
+    option('--vine-init-command TEXT', 'shell text to run before each task'),
+    option('--vine-shared-fs', 'move no files: all see the working folder'),
   ],
 };
 

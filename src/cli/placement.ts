@@ -1,15 +1,13 @@
 import {UsageError} from '../input/errors.ts';
 import {parseInteger} from '../input/quantities.ts';
-import {at} from '../input/text-file.ts';
-import {quote} from '../input/wording.ts';
 import type {JobSpec} from '../job/spec.ts';
-import {expandHosts, foldHosts, splitAtColon} from '../plan/host-names.ts';
+import {foldHosts, splitAtColon} from '../plan/host-names.ts';
 import {countRanks, type Share} from '../plan/plan.ts';
 import {isServer} from '../plan/rank-table.ts';
 import {needsCapacity, select, shortlist, type Selection} from '../plan/selection.ts';
 import type {Given} from './given.ts';
 import {THIS_MACHINE, readSelection, type HostSource} from './host-options.ts';
-import {integer, oneOf} from './values.ts';
+import {integer, oneOf, parseAddress} from './values.ts';
 
 const SHARED_PORT = 29_500;
 /** Slurm numbers its own steps, such as the shell of salloc, from here up. */
@@ -18,13 +16,6 @@ const FIRST_SPECIAL_STEP = 0xfffffff0;
 /** Which hosts this launcher starts, and what part of the job they are. */
 export interface Placement extends Pick<JobSpec, 'selection' | 'share' | 'master' | 'rankTable'> {
   readonly source: HostSource;
-}
-
-function parseAddress(text: string, source: string): string {
-  const [address, other] = at(source, () => expandHosts(text));
-  if (address === undefined || other !== undefined)
-    throw new UsageError(`${source} must be one host, not ${quote(text)}.`);
-  return address;
 }
 
 function readMaster(given: Given): JobSpec['master'] {

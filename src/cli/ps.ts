@@ -26,7 +26,9 @@ export default (({options, words}, screen) => {
     job.id,
     paintState(job.state, screen.paint()),
     String(job.exitCode ?? '-'),
-    String(job.ranks.length),
+    job.tasks
+      ? `${job.tasks.filter(({state}) => state === 'succeeded').length}/${job.tasks.length}`
+      : String(job.ranks.length),
     formatAge(job.createdAt),
     formatRunTime(job),
     job.name ?? formatCommand(job.command),

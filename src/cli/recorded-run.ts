@@ -22,6 +22,8 @@ const CONSOLE_WAIT_MS = 2000;
 export interface Request {
   readonly invocation: Invocation;
   readonly earlier?: Pick<Header, 'id' | 'variables'>;
+  /** The tasks that succeeded in the earlier job are not run again. */
+  readonly resumes?: boolean;
   /** Set in a detached launcher, whose caller waits to hear of the start. */
   readonly caller?: {tellRunning(id: string): void};
 }
@@ -109,7 +111,7 @@ export async function runRecorded(
     invocation: withoutValues(request.invocation),
     variables: {named: Object.keys(setup.overrides), forwarded: Object.keys(setup.forwarded)},
     logDir: given.has('log-dir') ? resolve(given.text('log-dir') ?? '') : undefined,
-    rerunOf: request.earlier?.id,
+    [request.resumes ? 'resumeOf' : 'rerunOf']: request.earlier?.id,
   };
   // The handlers are in place before the record is, since `launch stop` signals any launcher that has one.
   const releaseSignals = routeSignals(

@@ -3,5 +3,7 @@ import type {Request} from './recorded-run.ts';
 
 /** Runs a request that was not typed just now. */
 export async function startRequest(request: Request, screen: Screen): Promise<number> {
-  return (await import('./run.ts')).runJob(request, screen);
+  return request.invocation.command === 'batch'
+    ? (await import('./batch.ts')).runBatch(request, screen)
+    : (await import('./run.ts')).runJob(request, screen);
 }

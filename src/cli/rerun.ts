@@ -1,6 +1,7 @@
 import {UsageError, messageOf} from '../input/errors.ts';
 import type {StoredJob} from '../store/jobs.ts';
 import type {CommandLine, Handler} from './commands.ts';
+import {replacedBy} from './given.ts';
 import {jobArgument} from './job-argument.ts';
 import type {Request} from './recorded-run.ts';
 import {startRequest} from './requests.ts';
@@ -27,8 +28,13 @@ export function repeatRequest({header}: StoredJob, options: CommandLine['options
       `Job ${id} was given ${lacking.join(', ')} with --env, and values are never recorded. Export ${lacking.length > 1 ? 'them' : 'it'}, and try again.`,
     );
   }
+  const replaced = Object.keys(options).flatMap(replacedBy);
+  const kept = Object.entries(invocation.options).filter(([name]) => !replaced.includes(name));
   return {
-    invocation: {...invocation, options: {...invocation.options, ...options, ...(env.length > 0 && {env})}},
+    invocation: {
+      ...invocation,
+      options: {...Object.fromEntries(kept), ...options, ...(env.length > 0 && {env})},
+    },
     earlier: {id, variables},
   };
 }

@@ -9,6 +9,7 @@ import type {JobStatus, RankStatus} from '../store/status.ts';
 import type {Handler} from './commands.ts';
 import {describeLoss, follow, jobArgument} from './job-argument.ts';
 import {formatAge, formatCommand, formatRunTime, formatSpan, paintState} from './job-format.ts';
+import {countTasks, taskTable} from './task-table.ts';
 
 /** Past this, like ranks of a host share a row. */
 const MAX_SEPARATE_ROWS = 32;
@@ -52,6 +53,8 @@ function facts(status: JobStatus, paint: ChalkInstance): string {
       `${formatAge(status.createdAt)} on ${launcher.host}${state === 'lost' ? '' : `, run time ${formatRunTime(status)}`}`,
     ],
     ...earlier,
+    ...(status.resumeOf === null ? [] : [['Resumes', status.resumeOf]]),
+    ...(status.tasks ? [['Tasks', countTasks(status.tasks)]] : []),
   ];
   const whole = [
     [
@@ -77,6 +80,7 @@ function describe(job: StoredJob, screen: Screen): string {
   return [
     facts(status, paint),
     status.ranks.length > 0 && rankTable(status.ranks, paint),
+    status.tasks && taskTable(status.tasks, paint),
     ending,
     ...leftovers,
   ]

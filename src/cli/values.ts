@@ -2,8 +2,10 @@ import {constants} from 'node:fs';
 import {resolve} from 'node:path';
 import {UsageError, messageOf} from '../input/errors.ts';
 import {parseChoice, parseDuration, parseInteger} from '../input/quantities.ts';
+import {at} from '../input/text-file.ts';
 import {quote} from '../input/wording.ts';
 import {isPermitted, statOf} from '../os/programs.ts';
+import {expandHosts} from '../plan/host-names.ts';
 import type {Framework} from '../plan/rank-variables.ts';
 import {RESET_MODES, type ResetPolicy} from '../reset/stop-policy.ts';
 import type {Given} from './given.ts';
@@ -68,3 +70,12 @@ export const readResetPolicy = (
   timeoutMs: given.value('reset-timeout', parseDuration) ?? 600_000,
   maxResets: given.value('max-resets', integer(0)) ?? 10,
 });
+
+export function parseAddress(text: string, source: string): string {
+  const [address, other] = at(source, () => expandHosts(text));
+  if (address === undefined || other !== undefined)
+    throw new UsageError(`${source} must be one host, not ${quote(text)}.`);
+  return address;
+}
+
+export const readGraceMs = (given: Given): number => given.value('grace', parseDuration) ?? 30_000;

@@ -24,7 +24,10 @@ export function mainThreadFrames(dump: string): string[] {
       /^\s+File "(?<file>.*)", line (?<line>\S+) in (?<name>.*)$/.exec(line) ??
       /^\s+(?<name>\S+) \((?<file>.*):(?<line>\d+)\)$/.exec(line);
     const {file = '', line: number = '', name = ''} = frame?.groups ?? {};
-    return frame ? `${file.replace(/^.*\/(site|dist)-packages\//, '')}:${number} in ${name}` : [];
+    // The frames that --preload adds below a script are not the user's.
+    return frame && !file.endsWith('/fork_server.py')
+      ? `${file.replace(/^.*\/(site|dist)-packages\//, '')}:${number} in ${name}`
+      : [];
   });
 }
 
@@ -33,7 +36,10 @@ export function diagnoseHang(stacks: readonly RankStack[], silentMs: number): Di
   const read = stacks.map(stack => ({...stack, frames: mainThreadFrames(stack.dump ?? '')}));
   const isWaitingForPeers = (frames: readonly string[]): number =>
     Number(frames[0]?.includes('distributed') === true);
-  const groups = [...groupBy(read, ({frames}) => frames.join('\n')).values()].sort(
+  // Each host may have the code in a folder of its own.
+  const likeness = (frames: readonly string[]): string =>
+    frames.map(frame => frame.replace(/.*\//, '')).join();
+  const groups = [...groupBy(read, ({frames}) => likeness(frames)).values()].sort(
     (a, b) => a.length - b.length || isWaitingForPeers(a[0].frames) - isWaitingForPeers(b[0].frames),
   );
   const [first, second] = groups;

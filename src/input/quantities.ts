@@ -74,3 +74,16 @@ export function formatSize(bytes: number): string {
   const amount = bytes / 1024 ** power;
   return `${Number(amount.toFixed(amount < 10 ? 1 : 0))}${SIZE_UNITS.charAt(power)}`;
 }
+
+/** An empty value is nearly always a shell variable that was not set. */
+export function nonEmpty(text: string, source: string): string {
+  if (text === '') throw new UsageError(`${source} is empty. Give it a value, or leave it out.`);
+  return text;
+}
+
+/** A switch in a file or a variable, which unlike one on the command line can also be off. */
+export function isOn(text: string, source: string): boolean {
+  if (/^(true|yes|on|[1-9]\d*)$/i.test(text)) return true;
+  if (/^(false|no|off|0)$/i.test(text)) return false;
+  throw new UsageError(`${source} must be true or false, not ${quote(text)}.`);
+}

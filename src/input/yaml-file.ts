@@ -3,11 +3,13 @@ import {UsageError} from './errors.ts';
 import type {TextFile} from './text-file.ts';
 
 /** A value and its `file:line`. Scalars keep their spelling, so that `1e-3` and `007` stay as they were written. */
-export type YamlValue = {readonly place: string} & (
-  | {readonly kind: 'text'; readonly text: string}
-  | {readonly kind: 'list'; readonly items: readonly YamlValue[]}
-  | {readonly kind: 'map'; readonly entries: ReadonlyMap<string, YamlValue>}
-);
+export type YamlValue = {readonly place: string} &
+  /** `isPlain` says that it has no quotes, and so may stand for a number. */
+  (
+    | {readonly kind: 'text'; readonly text: string; readonly isPlain: boolean}
+    | {readonly kind: 'list'; readonly items: readonly YamlValue[]}
+    | {readonly kind: 'map'; readonly entries: ReadonlyMap<string, YamlValue>}
+  );
 
 /** Aliases of aliases can make a small file stand for an endless one. */
 const MAX_VALUES = 2_000_000;
@@ -37,7 +39,12 @@ class Reader {
         items: node.items.map(item => this.read(item, this.#placeOfNode(item) ?? place, depth + 1)),
       };
     if (!isMap(node))
-      return {kind: 'text', place, text: isScalar(node) && typeof node.value === 'string' ? node.value : ''};
+      return {
+        kind: 'text',
+        place,
+        text: isScalar(node) && typeof node.value === 'string' ? node.value : '',
+        isPlain: isScalar(node) && node.type === 'PLAIN',
+      };
     const pairs = node.items.map(
       ({key, value}) => [String(key), this.read(value, this.#placeOfNode(key) ?? place, depth + 1)] as const,
     );

@@ -1,27 +1,13 @@
 import type {Screen} from '../console/screen.ts';
 import {nameRanks} from '../diagnosis/root-cause.ts';
-import {groupBy} from '../input/group-by.ts';
 import {foldNumbers} from '../input/number-list.ts';
 import {plural} from '../input/wording.ts';
 import {heldDevices} from '../plan/device-mask.ts';
-import {foldHosts, foldProblems} from '../plan/host-names.ts';
-import {findHolders} from '../store/jobs.ts';
-import type {RecordedHost} from '../store/journal.ts';
+import {foldHosts} from '../plan/host-names.ts';
+import {describeHolders} from '../store/jobs.ts';
 import type {JobRecord} from '../store/record.ts';
 import type {Prepared} from './prepare.ts';
 import type {JobSpec} from './spec.ts';
-
-function warnOfHolders(hosts: RecordedHost[], record: JobRecord, screen: Screen): void {
-  for (const held of groupBy(findHolders(record.id, hosts), ({job}) => job.id).values()) {
-    const [{job}] = held;
-    const places = foldProblems(held.map(({host, devices}) => ({host, reason: devices.join(',')}))).join(
-      '; ',
-    );
-    screen.warn(
-      `Job ${job.id}${job.name === null ? '' : ` (${job.name})`} holds devices that this job uses too (${places}). To end it: launch stop ${job.id}`,
-    );
-  }
-}
 
 /** Records an attempt's plan, and tells the user of it. */
 export function announceAttempt(
@@ -55,5 +41,5 @@ export function announceAttempt(
     ];
     screen.detail(`${name}: ${[nameRanks(ranks), ...where].filter(Boolean).join(', ')}`);
   }
-  if (attempt === 0) warnOfHolders(recorded, record, screen);
+  for (const warning of attempt === 0 ? describeHolders(record.id, recorded) : []) screen.warn(warning);
 }

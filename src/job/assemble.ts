@@ -1,8 +1,8 @@
 import type {Progress, Screen} from '../console/screen.ts';
-import {HostError, UsageError} from '../input/errors.ts';
+import {UsageError} from '../input/errors.ts';
 import {quote} from '../input/wording.ts';
 import {findUnfitSlots} from '../plan/device-mask.ts';
-import {foldHosts, foldProblems, type HostProblem} from '../plan/host-names.ts';
+import {UnfitHostsError, foldHosts, foldProblems, type HostProblem} from '../plan/host-names.ts';
 import type {Host} from '../plan/hostfile.ts';
 import {isServer, slotsOfServer} from '../plan/rank-table.ts';
 import {select, shortlist, type Selected, type SlottedHost} from '../plan/selection.ts';
@@ -27,13 +27,6 @@ export interface Assembly {
   readonly minHosts: number;
   readonly problems: readonly HostProblem[];
   readonly warnings: readonly string[];
-}
-
-/** The hosts cannot run the job. */
-export class UnfitHostsError extends HostError {
-  constructor(readonly problems: readonly HostProblem[]) {
-    super(foldProblems(problems).join('\n'));
-  }
 }
 
 export async function survey(

@@ -1,11 +1,13 @@
 import type {Screen} from '../console/screen.ts';
 import {messageOf} from '../input/errors.ts';
 import {unlessAborted} from '../os/waiting.ts';
+import {UnfitHostsError} from '../plan/host-names.ts';
 import {select} from '../plan/selection.ts';
 import {Cluster} from '../transport/cluster.ts';
-import {UnfitHostsError, candidatesOf, selectHosts, survey, type LiveHost, type Survey} from './assemble.ts';
+import {candidatesOf, selectHosts, survey, type LiveHost, type Survey} from './assemble.ts';
 import {judgeHost, markOddOnes, type Finding} from './findings.ts';
 import {arrangeRendezvous} from './rendezvous.ts';
+import {openStage} from './shipment.ts';
 import type {JobSpec} from './spec.ts';
 
 export interface Checkup {
@@ -72,10 +74,17 @@ function selectLeniently(spec: JobSpec, found: Survey): ReturnType<typeof select
 
 /** Goes through all that a job does before its ranks start, and through more, and stops at no problem. */
 export async function examine(spec: JobSpec, screen: Screen, signal: AbortSignal): Promise<Checkup> {
+  // Only the files themselves can show that the script and its environment work there. They stay in the caches.
+  const stage = await openStage(
+    {...spec, maxRestarts: 0, shipping: {...spec.shipping, outputs: []}},
+    'check',
+    screen,
+    signal,
+  );
   const cluster = await Cluster.create({
     access: spec.access,
     graceMs: 0,
-    setUp: () => ({...spec.setup, isLenient: true}),
+    setUp: async (link, {name}) => ({...((await stage?.setUp(link, name)) ?? spec.setup), isLenient: true}),
   });
   try {
     const found = await survey(cluster, candidatesOf(spec), screen, signal);

@@ -110,7 +110,7 @@ export function judgeHost({host, facts, inspection, clockSkewMs}: Examination): 
     judgeDevices(host, inspection.inventory),
     judgeSpace(
       'disk',
-      inspection.freeDiskBytes,
+      facts.freeDiskBytes,
       "the working folder's disk is nearly full. Free some space before checkpoints are written.",
     ),
     judgeSpace(

@@ -1,7 +1,8 @@
 import {isIP} from 'node:net';
 import {messageOf} from '../input/errors.ts';
+import {UnfitHostsError} from '../plan/host-names.ts';
 import type {Response, Route} from '../protocol/calls.ts';
-import {UnfitHostsError, type LiveHost} from './assemble.ts';
+import {type LiveHost} from './assemble.ts';
 import type {JobSpec} from './spec.ts';
 
 const LOOPBACK = '127.0.0.1';

@@ -3,15 +3,17 @@ import {LaunchError, UsageError, type Cancellation} from '../input/errors.ts';
 import {firstLine, plural} from '../input/wording.ts';
 import {statOf} from '../os/programs.ts';
 import {setLongTimeout} from '../os/waiting.ts';
-import {foldProblems} from '../plan/host-names.ts';
+import {UnfitHostsError, foldProblems} from '../plan/host-names.ts';
 import {planRanks} from '../plan/plan.ts';
 import type {PassedSignal} from '../protocol/messages.ts';
+import type {Stage} from '../staging/stage.ts';
 import {rankLogPath} from '../store/paths.ts';
 import type {JobRecord} from '../store/record.ts';
 import {Cluster} from '../transport/cluster.ts';
-import {UnfitHostsError, assemble, candidatesOf, survey, type Assembly} from './assemble.ts';
+import {assemble, candidatesOf, survey, type Assembly, type Survey} from './assemble.ts';
 import {diagnoseOutages, summarize, timedOut, type Conclusion} from './conclusion.ts';
 import {Runner} from './runner.ts';
+import {openStage, warnOfCopies} from './shipment.ts';
 import type {JobSpec} from './spec.ts';
 
 /** Ends the gathering of the hosts, which comes before the state machine. */
@@ -56,6 +58,9 @@ function checkRanksExist({output, share}: JobSpec, {hosts, wanted}: Assembly): v
 /** One job, from the first connection to the last line of its record. */
 export class JobRun {
   readonly #gathering = new AbortController();
+  readonly #fetching = new AbortController();
+  #isFetching = false;
+  #stage: Stage | undefined;
   #runner: Runner | undefined;
 
   constructor(
@@ -65,7 +70,8 @@ export class JobRun {
   ) {}
 
   cancel(cancellation: Cancellation): void {
-    const {exitCode, reason} = cancellation;
+    const {exitCode, reason, atOnce} = cancellation;
+    if (atOnce || this.#isFetching) this.#fetching.abort(new Error(reason));
     if (this.#runner) this.#runner.dispatch({kind: 'cancel', ...cancellation});
     else this.#gathering.abort(new Interrupted({state: 'canceled', exitCode, reason}));
   }
@@ -80,11 +86,12 @@ export class JobRun {
     const cluster = await Cluster.create({
       access: spec.access,
       graceMs: spec.graceMs,
-      setUp: () => spec.setup,
+      setUp: (link, {name}) => this.#stage?.setUp(link, name) ?? spec.setup,
+      tearDown: ({name}) => this.#stage?.withdraw(name),
     });
     const conclusion = await this.#execute(cluster, onRunning)
       .catch(concludeError)
-      .finally(() => cluster.close());
+      .finally(() => this.#bringBackOutputs().finally(() => cluster.close()));
     const {state, exitCode, diagnosis} = conclusion;
     const summary = summarize(conclusion, record.id, record.status.attempts, this.#logToRead(conclusion));
     record.append({
@@ -104,9 +111,7 @@ export class JobRun {
       () => this.#gathering.abort(new Interrupted(timedOut(spec))),
       spec.timeoutMs ?? Infinity,
     );
-    const found = await survey(cluster, candidatesOf(spec), screen, this.#gathering.signal).finally(() =>
-      clearTimeout(timer),
-    );
+    const found = await this.#gather(cluster).finally(() => clearTimeout(timer));
     const assembly = assemble(spec, found);
     const {hosts, wanted, minHosts, problems, warnings} = assembly;
     if (hosts.length < minHosts) throw new UnfitHostsError(problems);
@@ -114,8 +119,25 @@ export class JobRun {
     for (const warning of [...warnings, ...foldProblems(problems)]) screen.warn(warning);
     if (hosts.length < wanted)
       screen.warn(`Starting on ${plural(hosts.length, 'host')}, not ${wanted}, as --min-nodes allows.`);
+    this.#stage?.announce();
+    warnOfCopies(spec, screen);
     this.#runner = new Runner(assembly, {spec, cluster, screen, record, deadline, onRunning});
     return this.#runner.run();
+  }
+
+  async #gather(cluster: Cluster): Promise<Survey> {
+    const {spec, screen, record} = this;
+    const {signal} = this.#gathering;
+    this.#stage = await openStage(spec, record.id, screen, signal);
+    return survey(cluster, candidatesOf(spec), screen, signal);
+  }
+
+  async #bringBackOutputs(): Promise<void> {
+    if (!this.#stage) return;
+    this.#isFetching = true;
+    const {earlierAttempts, hosts} = this.record.status;
+    const worked = [...earlierAttempts.flatMap(attempt => attempt.hosts), ...hosts].map(({name}) => name);
+    await this.#stage.finish(new Set(worked), this.#fetching.signal);
   }
 
   #logToRead({diagnosis}: Conclusion): string | undefined {

@@ -1,13 +1,14 @@
 import type {Screen} from '../console/screen.ts';
 import {plural} from '../input/wording.ts';
 import {deferred, ignore} from '../os/waiting.ts';
+import {UnfitHostsError} from '../plan/host-names.ts';
 import {planRanks} from '../plan/plan.ts';
 import type {PassedSignal} from '../protocol/messages.ts';
 import type {JobRecord} from '../store/record.ts';
 import type {AgentReport} from '../transport/agent-link.ts';
 import type {Cluster} from '../transport/cluster.ts';
 import {announceAttempt} from './announce.ts';
-import {UnfitHostsError, type Assembly, type LiveHost} from './assemble.ts';
+import {type Assembly, type LiveHost} from './assemble.ts';
 import {Attempt} from './attempt.ts';
 import {conclude, diagnose, type Conclusion} from './conclusion.ts';
 import {Driver} from './driver.ts';

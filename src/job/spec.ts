@@ -5,6 +5,7 @@ import type {Framework} from '../plan/rank-variables.ts';
 import type {Selection} from '../plan/selection.ts';
 import type {HostSetup} from '../protocol/calls.ts';
 import type {ResetPolicy} from '../reset/stop-policy.ts';
+import type {Shipping} from '../staging/shipping.ts';
 import type {Access} from '../transport/transport.ts';
 
 export interface GivenRankTable {
@@ -29,6 +30,7 @@ export interface JobSpec {
   readonly rankTable?: GivenRankTable | 'auto';
   readonly access: Access;
   readonly setup: HostSetup;
+  readonly shipping: Shipping;
 
   readonly scriptArguments: readonly string[];
   readonly addsLocalRankArgument: boolean;

@@ -11,7 +11,7 @@ const NAME = /^[A-Za-z_][\w.-]*$/;
 /** Linux refuses to start a program with a longer variable. */
 const MAX_VARIABLE_BYTES = 128 * 1024 - 2;
 
-function checked(name: string, value: string): Assignment {
+export function checkVariable(name: string, value: string): Assignment {
   if (!NAME.test(name)) {
     throw new UsageError('What stands before "=" is not a variable name. Use letters, digits and "_".');
   }
@@ -22,15 +22,15 @@ function checked(name: string, value: string): Assignment {
 }
 
 /** `K=V`, or `K` to take the value from the launcher's environment. */
-export function parseEnvOption(text: string, environment: Environment): Assignment {
+export function parseEnvOption(text: string, environment: Environment, what = '--env'): Assignment {
   const [name = '', given] = text.split(/=(.*)/s, 2);
   const value = given ?? (Object.hasOwn(environment, name) ? environment[name] : undefined);
   if (value === undefined && NAME.test(name)) {
     throw new UsageError(
-      `--env ${name}: ${name} is not set here. Export it first, or write --env ${name}=VALUE.`,
+      `${what} ${name}: ${name} is not set here. Export it first, or write ${name}=VALUE.`,
     );
   }
-  return at('--env', () => checked(name, value ?? ''));
+  return at(what, () => checkVariable(name, value ?? ''));
 }
 
 function unquote(name: string, text: string): string {
@@ -52,7 +52,7 @@ function parseLine(line: string): Assignment {
   const value = /^\s+#/.test(right) ? '' : unquote(name, right.trim());
   if (value.includes('\uFFFD'))
     throw new UsageError(`The value of ${quote(name)} is not UTF-8. Save the file as UTF-8.`);
-  return checked(name, value);
+  return checkVariable(name, value);
 }
 
 /** `NAME=VALUE` lines. One pair of quotes around a value goes, and nothing is expanded. */

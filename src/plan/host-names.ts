@@ -1,5 +1,5 @@
 import {isIPv6} from 'node:net';
-import {UsageError} from '../input/errors.ts';
+import {HostError, UsageError} from '../input/errors.ts';
 import {groupBy} from '../input/group-by.ts';
 import {foldNumbers} from '../input/number-list.ts';
 import {quote} from '../input/wording.ts';
@@ -95,3 +95,10 @@ export const foldProblems = (problems: readonly HostProblem[]): string[] =>
   [...groupBy(problems, ({reason}) => reason)].map(
     ([reason, alike]) => `${foldHosts(alike.map(({host}) => host))}: ${reason}`,
   );
+
+/** The hosts cannot run the job. */
+export class UnfitHostsError extends HostError {
+  constructor(readonly problems: readonly HostProblem[]) {
+    super(foldProblems(problems).join('\n'));
+  }
+}

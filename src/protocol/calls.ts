@@ -1,8 +1,10 @@
 import * as v from 'valibot';
+import {Content, Copy, Piece, ShippedEntry, TreeEntry} from './files.ts';
 import {ACCELERATORS, HostFacts, Inspection, Inventory, Variables} from './host-facts.ts';
 
 const Strings = v.record(v.string(), v.string());
 const Nothing = v.object({});
+const Done = v.void();
 
 const Script = v.object({name: v.string(), kind: v.picklist(['guess', 'module', 'executable'])});
 export type Script = v.InferOutput<typeof Script>;
@@ -12,6 +14,8 @@ const HostSetup = v.object({
   script: v.optional(Script),
   python: v.optional(v.string()),
   forwarded: Strings,
+  /** An unpacked conda environment to run in. */
+  environment: v.optional(v.string()),
   setup: v.optional(v.string()),
   overrides: Strings,
   accelerator: v.picklist(ACCELERATORS),
@@ -56,6 +60,35 @@ export const CALLS = {
     request: v.object({gang: v.number()}),
     response: v.array(v.object({rank: v.number(), dump: v.optional(v.string())})),
   },
+
+  /** The answer is the same from hosts that share their cache. */
+  cacheId: {request: Nothing, response: v.string()},
+  missingFiles: {request: v.array(Content), response: v.array(v.string())},
+  /** The frame's body holds the pieces. */
+  putFiles: {request: v.array(Piece), response: Done},
+  /** Adds cached files to a copy, and returns its path. */
+  placeFiles: {
+    request: v.object({copy: Copy, entries: v.array(ShippedEntry), isFirst: v.boolean()}),
+    response: v.string(),
+  },
+  /** The path of a copy that an earlier agent of the job left. */
+  findCopy: {request: Copy, response: v.optional(v.string())},
+  removeCopy: {request: Copy, response: Done},
+  /** The prefix of the environment that was unpacked from this content. */
+  findEnvironment: {request: Content, response: v.optional(v.string())},
+  unpackEnvironment: {request: Content, response: v.string()},
+  /** What activating this prefix changes in the host's environment. */
+  activate: {request: v.string(), response: Strings},
+  clearCaches: {request: v.object({isDryRun: v.boolean()}), response: v.number()},
+  /** The paths among these that do not exist. */
+  missingPaths: {request: v.array(v.string()), response: v.array(v.string())},
+  /** Nothing if there is no such output. The paths of the entries are relative to `source`. */
+  listOutput: {
+    request: v.object({folder: v.string(), path: v.string()}),
+    response: v.optional(v.object({source: v.string(), entries: v.array(TreeEntry)})),
+  },
+  readPiece: {request: v.object({path: v.string(), offset: v.number()}), response: v.instance(Buffer)},
+  findProgram: {request: v.string(), response: v.optional(v.string())},
 };
 
 export type Method = keyof typeof CALLS;

@@ -61,9 +61,13 @@ export const HostFacts = v.object({
   nodeAddress: v.optional(v.string()),
   cpus: v.number(),
   memoryBytes: v.number(),
+  /** In the working folder. */
+  freeDiskBytes: v.optional(v.number()),
   inventory: Inventory,
   /** The interpreter, if any, and the script. */
   command: v.array(v.string()),
+  /** The words that start its bash, or else its sh. */
+  shell: v.array(v.string()),
   warnings: v.array(v.string()),
   problems: v.array(
     v.object({topic: v.picklist(['folder', 'setup', 'script', 'devices']), reason: v.string()}),
@@ -76,7 +80,6 @@ export const Inspection = v.object({
   python: v.optional(v.string()),
   packages: v.record(v.string(), v.string()),
   inventory: Inventory,
-  freeDiskBytes: v.optional(v.number()),
   freeShmBytes: v.optional(v.number()),
 });
 export type Inspection = v.InferOutput<typeof Inspection>;

@@ -22,7 +22,17 @@ const ProcessSpec = v.object({
 });
 export type ProcessSpec = v.InferOutput<typeof ProcessSpec>;
 
-const GangSpec = v.object({gang: v.number(), processes: v.array(ProcessSpec)});
+const Limits = v.object({memoryBytes: v.optional(v.number()), diskBytes: v.optional(v.number())});
+export type Limits = v.InferOutput<typeof Limits>;
+
+const GangSpec = v.object({
+  gang: v.number(),
+  processes: v.array(ProcessSpec),
+  /** In place of the host's working folder. */
+  folder: v.optional(v.string()),
+  /** A gang with these is measured, and killed if it goes past one. */
+  limits: v.optional(Limits),
+});
 export type GangSpec = v.InferOutput<typeof GangSpec>;
 
 /** SIGTERM now and SIGKILL after `graceMs`; with 0, only SIGKILL. The `sooner` ranks get less time. */
@@ -91,6 +101,8 @@ export type Exited = v.InferOutput<typeof Exited>;
 /** From an agent to the controller. */
 export const Report = v.variant('type', [
   v.object({type: v.literal('answer'), id: v.number(), response: v.optional(v.unknown())}),
+  /** An answer that is the frame's body. */
+  v.object({type: v.literal('bytes'), id: v.number()}),
   v.object({type: v.literal('refusal'), id: v.number(), reason: v.string()}),
   v.object({
     type: v.literal('started'),
@@ -101,7 +113,14 @@ export const Report = v.variant('type', [
   v.object({type: v.literal('output'), gang: v.number(), rank: v.number(), stream: Stream}),
   Exited,
   /** The gang's last report. Its processes have all ended, except the `survivors` of SIGKILL. */
-  v.object({type: v.literal('gone'), gang: v.number(), survivors: v.array(v.number())}),
+  v.object({
+    type: v.literal('gone'),
+    gang: v.number(),
+    survivors: v.array(v.number()),
+    peakMemoryBytes: v.optional(v.number()),
+    /** Which of its limits it went past, in words. */
+    excess: v.optional(v.string()),
+  }),
   v.object({type: v.literal('stdinTaken'), gang: v.number()}),
   v.object({type: v.literal('reset'), snapshot: ResetSnapshot}),
   /** The agent was told to end, and is stopping its gangs. */

@@ -3,6 +3,7 @@ import * as v from 'valibot';
 import {UsageError, codeOf, messageOf} from '../input/errors.ts';
 import {quote} from '../input/wording.ts';
 import {statOf} from '../os/programs.ts';
+import {foldProblems} from '../plan/host-names.ts';
 import {Header, JOURNAL_VERSION, parseEntries, parseLine} from './journal.ts';
 import {isAlive} from './liveness.ts';
 import {JOB_ID, jobFolder, jobsFolder, journalPath, pulsePath, pulsesFolder, storeHome} from './paths.ts';
@@ -11,6 +12,8 @@ import {StatusBuilder, isLive, type JobStatus} from './status.ts';
 export interface StoredJob {
   readonly header: Header;
   readonly status: JobStatus;
+  /** What `--resume` knows each of a batch's tasks by. */
+  readonly taskKeys: readonly string[];
 }
 
 function idsIn(folder: string): string[] {
@@ -53,9 +56,11 @@ function readJournal(id: string): {header: Header; builder: StatusBuilder} {
 export function readJob(id: string): StoredJob {
   const {header, builder} = readJournal(id);
   const status = builder.build();
-  if (!isLive(status.state) || isAlive(id, header.launcher)) return {header, status};
+  if (!isLive(status.state) || isAlive(id, header.launcher))
+    return {header, status, taskKeys: builder.taskKeys};
   // The launcher may have ended the job, and gone, since the journal was read.
-  return {header, status: readJournal(id).builder.build(false)};
+  const latest = readJournal(id).builder;
+  return {header, status: latest.build(false), taskKeys: latest.taskKeys};
 }
 
 /** One record that cannot be read does not hide the others. */
@@ -95,24 +100,22 @@ export function removeJob(id: string): void {
   rmSync(pulsePath(id), {force: true});
 }
 
-/** Says which of the user's running jobs hold any of these devices. */
-export function findHolders(
-  id: string,
-  wanted: JobStatus['hosts'],
-): {job: JobStatus; host: string; devices: string[]}[] {
+/** A warning for each of the user's other running jobs that holds any of these devices. */
+export function describeHolders(id: string, wanted: JobStatus['hosts']): string[] {
   const wantedOn = new Map(
     wanted.filter(({devices}) => devices.length > 0).map(host => [host.hostname, host]),
   );
-  if (wantedOn.size === 0) return [];
-  return readLiveJobs()
-    .filter(({status}) => status.id !== id)
-    .flatMap(({status: job}) =>
-      job.hosts.flatMap(held => {
-        const host = wantedOn.get(held.hostname);
-        const devices = held.devices.filter(device => host?.devices.includes(device));
-        return host && devices.length > 0 ? {job, host: host.name, devices} : [];
-      }),
-    );
+  const others = wantedOn.size === 0 ? [] : readJobs(idsIn(pulsesFolder()).filter(other => other !== id));
+  return [...others].flatMap(({status: job}) => {
+    const shared = job.hosts.flatMap(held => {
+      const host = wantedOn.get(held.hostname);
+      const devices = held.devices.filter(device => host?.devices.includes(device));
+      return host && devices.length > 0 ? {host: host.name, reason: devices.join(',')} : [];
+    });
+    if (!isLive(job.state) || shared.length === 0) return [];
+    const places = foldProblems(shared).join('; ');
+    return `Job ${job.id}${job.name === null ? '' : ` (${job.name})`} holds devices that this job uses too (${places}). To end it: launch stop ${job.id}`;
+  });
 }
 
 /** Changes whenever the job's journal does. */

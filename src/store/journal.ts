@@ -1,5 +1,6 @@
 import * as v from 'valibot';
 import {FAILURE_KINDS} from '../diagnosis/failure.ts';
+import {TaskProgress} from './task-status.ts';
 
 // docs/jobs.md describes this format. What a release has written, every later one must read.
 
@@ -53,6 +54,7 @@ export const Header = v.object({
   launcher: Launcher,
   logDir: v.optional(v.string()),
   rerunOf: v.optional(v.string()),
+  resumeOf: v.optional(v.string()),
 });
 export type Header = v.InferOutput<typeof Header>;
 
@@ -88,6 +90,13 @@ const Change = v.variant('type', [
     stoppedByUs: v.boolean(),
   }),
   v.object({type: v.literal('restarting'), attempt: v.number(), failure: Failure}),
+  /** A batch's tasks. Those that have `progress` succeeded in the job that it resumes. */
+  v.object({
+    type: v.literal('tasks'),
+    tasks: v.array(v.object({name: v.string(), key: v.string(), progress: v.optional(TaskProgress)})),
+  }),
+  v.object({type: v.literal('joined'), host: RecordedHost}),
+  v.object({type: v.literal('task'), index: v.number(), progress: TaskProgress}),
   v.object({
     type: v.literal('ended'),
     state: v.picklist(END_STATES),
@@ -98,7 +107,7 @@ const Change = v.variant('type', [
     leftovers: Strings,
   }),
 ]);
-export type Change = v.InferOutput<typeof Change>;
+export type Change = v.InferInput<typeof Change>;
 
 const Entry = v.intersect([Change, v.object({at: v.number()})]);
 export type Entry = Change & {at: number};
@@ -114,6 +123,12 @@ export function stateAfter(state: LiveState | EndState, change: Change): LiveSta
       return state === 'running' ? state : undefined;
     case 'restarting':
       return state === 'running' ? 'restarting' : undefined;
+    case 'tasks':
+      if (state !== 'waiting') return undefined;
+      return change.tasks.some(({progress}) => progress) ? 'running' : state;
+    case 'joined':
+    case 'task':
+      return 'running';
     case 'ended':
       return change.state === 'succeeded' && state !== 'running' ? undefined : change.state;
   }

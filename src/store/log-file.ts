@@ -1,15 +1,8 @@
 import {mkdir, open, type FileHandle} from 'node:fs/promises';
 import {dirname} from 'node:path';
+import {readPart} from '../os/read-part.ts';
 import {deferred, ignore, type Deferred} from '../os/waiting.ts';
 import {PRIVATE_FILE, PRIVATE_FOLDER} from './paths.ts';
-
-/** Up to `length` bytes from `offset`. Empty if the file is not there. */
-export async function readPart(path: string, offset: number, length: number): Promise<Buffer> {
-  const file = await open(path).catch(() => undefined);
-  const part = await file?.read(Buffer.allocUnsafe(length), 0, length, offset).catch(() => undefined);
-  await file?.close();
-  return part ? part.buffer.subarray(0, part.bytesRead) : Buffer.alloc(0);
-}
 
 /** An append-only file that is made at the first write. Writes are off the main thread, as NFS can stall. */
 export class LogFile {

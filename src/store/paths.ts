@@ -30,6 +30,25 @@ export const launcherLogPath = (logs: string): string => join(logs, 'launcher.lo
 export const rankLogPath = (logs: string, attempt: number, rank: number, stream: Stream): string =>
   join(logs, `attempt-${attempt}`, `${rank < 0 ? 'scheduler' : `rank-${rank}`}.${stream}`);
 
+const MAX_NAME_BYTES = 200;
+
+/** A task's name as the name of a file. Different names stay different. */
+export function toFileName(name: string): string {
+  const escaped = name.replace(
+    /[%/]|^\./g,
+    character => `%${character.charCodeAt(0).toString(16).toUpperCase()}`,
+  );
+  if (Buffer.byteLength(escaped) <= MAX_NAME_BYTES) return escaped;
+  const digest = Buffer.from(name).reduce(
+    (hash, byte) => (hash * 257n + BigInt(byte)) % (2n ** 61n - 1n),
+    0n,
+  );
+  return `${Array.from(escaped).slice(0, 40).join('')}%%${digest.toString(36)}`;
+}
+
+export const taskLogPath = (logs: string, name: string, attempt: number, stream: Stream): string =>
+  join(logs, 'tasks', `${toFileName(name)}.${attempt}.${stream}`);
+
 export const JOB_ID = /^[\da-z]{8}-[\da-z]{4}$/;
 
 /** Ids sort by age. */

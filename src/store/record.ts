@@ -20,7 +20,10 @@ const STOP_POLL_MS = 1000;
 const CLOSE_DEADLINE_MS = 30_000;
 const MAX_UNWRITTEN_LENGTH = 8 * 1024 ** 2;
 
-export type JobDescription = Pick<Header, 'name' | 'invocation' | 'variables' | 'logDir' | 'rerunOf'>;
+export type JobDescription = Pick<
+  Header,
+  'name' | 'invocation' | 'variables' | 'logDir' | 'rerunOf' | 'resumeOf'
+>;
 
 export interface RecordListener {
   /** Called once at most. The job goes on without its record. */

@@ -10,6 +10,7 @@ import {
   type RecordedHost,
 } from './journal.ts';
 import {logsFolder} from './paths.ts';
+import {hasEnded, toTaskStatus, type TaskStatus} from './task-status.ts';
 
 // These are the shapes of `launch status --json`. Times are ISO 8601, by the launcher's clock.
 
@@ -51,6 +52,7 @@ export interface JobStatus {
   variables: string[];
   launcher: {host: string; pid: number};
   rerunOf: string | null;
+  resumeOf: string | null;
   logs: string;
   createdAt: string;
   endedAt: string | null;
@@ -58,6 +60,8 @@ export interface JobStatus {
   hosts: RecordedHost[];
   ranks: RankStatus[];
   earlierAttempts: AttemptStatus[];
+  /** Only in a batch. */
+  tasks?: TaskStatus[];
 }
 
 export const isLive = (state: JobState): state is LiveState =>
@@ -74,7 +78,10 @@ const givenUp = (rank: RankStatus): RankStatus => (rank.exitCode === null ? {...
 
 /** Folds a journal into a status. */
 export class StatusBuilder {
+  taskKeys: readonly string[] = [];
   #state: LiveState | EndState = 'waiting';
+  #tasks: TaskStatus[] = [];
+  readonly #joined = new Map<string, RecordedHost>();
   readonly #attempts: AttemptStatus[] = [];
   #ranks = new Map<number, RankStatus>();
   #end: Extract<Entry, {type: 'ended'}> | undefined;
@@ -115,21 +122,33 @@ export class StatusBuilder {
       }
       case 'restarting':
         return void Object.assign(this.#attempts.at(-1) ?? {}, {endedAt: at, failure: entry.failure});
+      case 'tasks':
+        this.taskKeys = entry.tasks.map(({key}) => key);
+        this.#tasks = entry.tasks.map(({name, progress = {}}) => toTaskStatus(name, progress));
+        return;
+      case 'joined':
+        return void this.#joined.set(entry.host.name, entry.host);
+      case 'task': {
+        const task = this.#tasks[entry.index];
+        if (task && !hasEnded(task)) this.#tasks[entry.index] = toTaskStatus(task.name, entry.progress);
+        return;
+      }
       case 'ended':
         this.#end = entry;
     }
   }
 
   build(launcherIsAlive = true): JobStatus {
-    const {id, name, cwd, invocation, variables, launcher, rerunOf, logDir, at} = this.header;
+    const {id, name, cwd, invocation, variables, launcher, rerunOf, resumeOf, logDir, at} = this.header;
     const state = isLive(this.#state) && !launcherIsAlive ? 'lost' : this.#state;
     const latest = this.#attempts.at(-1);
+    const isBatch = invocation.command === 'batch';
     return {
       id,
       name: name ?? null,
       state,
       exitCode: this.#end?.exitCode ?? null,
-      attempts: this.#attempts.length,
+      attempts: isBatch ? Number(this.#state !== 'waiting') : this.#attempts.length,
       failure: this.#end?.failure ?? null,
       summary: this.#end?.summary ?? null,
       leftovers: this.#end?.leftovers ?? [],
@@ -138,14 +157,20 @@ export class StatusBuilder {
       variables: [...new Set([...variables.named, ...variables.forwarded])],
       launcher: {host: launcher.hostname, pid: launcher.pid},
       rerunOf: rerunOf ?? null,
+      resumeOf: resumeOf ?? null,
       logs: logsFolder(id, logDir),
       createdAt: iso(at),
       endedAt: this.#end ? iso(this.#end.at) : null,
-      hosts: latest?.hosts ?? [],
+      hosts: latest?.hosts ?? [...this.#joined.values()],
       ranks: (state === 'running' ? latest?.ranks : latest?.ranks.map(givenUp)) ?? [],
       earlierAttempts: this.#attempts
         .slice(0, -1)
         .map(attempt => ({...attempt, ranks: attempt.ranks.map(givenUp)})),
+      ...(isBatch && {
+        tasks: this.#tasks.map(task =>
+          state === 'lost' && task.state === 'running' ? {...task, state} : task,
+        ),
+      }),
     };
   }
 

@@ -16,7 +16,7 @@ const CLOSE_TIMEOUT_MS = 3000;
 const FENCE_MARGIN_MS = 2000;
 
 export type AgentSettings = Omit<Extract<Order, {type: 'configure'}>, 'type'>;
-export type AgentReport = Exclude<Report, {type: 'answer' | 'refusal' | 'ping'}>;
+export type AgentReport = Exclude<Report, {type: 'answer' | 'bytes' | 'refusal' | 'ping'}>;
 
 export interface Loss {
   readonly reason: string;
@@ -72,6 +72,10 @@ export class AgentLink {
         exit !== undefined,
       );
     });
+  }
+
+  get isUp(): boolean {
+    return this.#endReason === undefined;
   }
 
   listen(listener: LinkListener): void {
@@ -137,6 +141,8 @@ export class AgentLink {
         return this.send({type: 'pong', sentAt: report.sentAt});
       case 'answer':
         return this.#calls.get(report.id)?.resolve(report);
+      case 'bytes':
+        return this.#calls.get(report.id)?.resolve({response: body});
       case 'refusal':
         return this.#calls.get(report.id)?.reject(new HostError(report.reason));
       default:

@@ -18,12 +18,15 @@ export interface ClusterOptions {
   readonly graceMs: number;
   /** Readies a host for the work. It may first send the host what it needs. */
   readonly setUp: (link: AgentLink, host: Host) => HostSetup | Promise<HostSetup>;
+  /** Takes back what was sent to a host that then proved unfit. */
+  readonly tearDown?: (host: Host) => Promise<void> | undefined;
 }
 
 export interface ConnectOptions {
   readonly signal: AbortSignal;
   readonly patienceMs?: number;
-  readonly onReady?: (host: Host) => void;
+  /** What it throws becomes the host's problem. */
+  readonly onReady?: (host: Host, ready: ReadyHost) => void;
 }
 
 /** Starts agents on hosts, and owns every link until it is closed. */
@@ -43,7 +46,7 @@ export class Cluster {
     hosts: readonly Host[],
     {signal, patienceMs, onReady}: ConnectOptions,
   ): Promise<Attempted<ReadyHost>[]> {
-    const {access, graceMs, setUp} = this.options;
+    const {access, graceMs, setUp, tearDown} = this.options;
     const settings = {
       heartbeatTimeoutMs: access.heartbeatTimeoutMs,
       graceMs,
@@ -60,9 +63,10 @@ export class Cluster {
         const prepare = async (): Promise<HostFacts> => link.call('prepare', await setUp(link, host));
         try {
           const facts = await unlessAborted(signal, prepare());
-          onReady?.(host);
+          onReady?.(host, {link, facts});
           return {link, facts};
         } catch (error) {
+          await tearDown?.(host);
           await link.close();
           throw error;
         }

@@ -1,6 +1,6 @@
 import {setMaxListeners} from 'node:events';
 import pMap from 'p-map';
-import {HostError} from '../input/errors.ts';
+import {messageOf} from '../input/errors.ts';
 import {formatDuration} from '../input/quantities.ts';
 import {setLongTimeout, sleep, unlessAborted} from '../os/waiting.ts';
 import type {Host} from '../plan/hostfile.ts';
@@ -97,7 +97,7 @@ export class Dialer {
       return {host, result: await errand.proceed(login, host)};
     } catch (error) {
       login?.shell.channel.destroy();
-      return {host, problem: error instanceof HostError ? error.message : String(error)};
+      return {host, problem: messageOf(error)};
     }
   }
 

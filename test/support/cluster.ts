@@ -69,7 +69,7 @@ export class Cluster extends Folder {
   }
 
   asRoot(name: string, script: string) {
-    const [program, ...words] = [...this.#enter(name), 'bash', '-ec', script];
+    const [program, ...words] = [...this.#enter(name), 'bash', '--norc', '-ec', script];
     return execFileSync(program, words, {encoding: 'utf8', env: {PATH: SYSTEM_PATH}});
   }
 

@@ -20,7 +20,9 @@ describe.skipIf(lacks('packaging', 'openssh'))('installed outside the checkout',
     {timeout: 400_000},
     async ([, prepare], {box}) => {
       const script = `${COPY}\n${prepare}\nmkdir user; npm install --prefix user --no-audit --no-fund "$package"; rm -rf source`;
-      await new Run(['bash', '-ec', script], {cwd: box.dir, env: {...process.env, CHECKOUT}}).exits(0);
+      await new Run(['bash', '--norc', '-ec', script], {cwd: box.dir, env: {...process.env, CHECKOUT}}).exits(
+        0,
+      );
       const server = await SshServer.start(box);
       const run = await box
         .shell(

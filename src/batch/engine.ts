@@ -1,0 +1,34 @@
+import type {Screen} from '../console/screen.ts';
+import type {Cancellation} from '../input/errors.ts';
+import type {PassedSignal} from '../protocol/messages.ts';
+import type {Stage} from '../staging/stage.ts';
+import type {Upload} from '../staging/upload.ts';
+import type {JobRecord} from '../store/record.ts';
+import type {Board} from './board.ts';
+import type {Crew} from './crew.ts';
+import type {BatchSpec} from './spec.ts';
+
+export interface EngineContext {
+  readonly spec: BatchSpec;
+  readonly board: Board;
+  readonly crew: Crew;
+  readonly stage: Stage;
+  /** The environments that tasks name, packed. */
+  readonly packs: ReadonlyMap<string, Upload>;
+  readonly record: JobRecord;
+  readonly screen: Screen;
+  /** Aborts when the user will not wait for any more outputs. */
+  readonly fetching: AbortSignal;
+  /** For an engine that hears of the batch's end from a scheduler. */
+  readonly cancel: (cancellation: Cancellation) => void;
+  /** Processes that may have outlived the batch, in words. */
+  readonly leftovers: string[];
+}
+
+/** Runs the board's tasks on the crew's hosts. */
+export interface Engine {
+  /** Resolves once every task has ended, or after `stop` once none is running. */
+  run(onRunning: () => void): Promise<void>;
+  stop(graceMs: number): void;
+  signal?(signal: PassedSignal): void;
+}

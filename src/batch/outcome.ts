@@ -1,0 +1,58 @@
+import {describeOutcome, readSymptom, type Symptom} from '../diagnosis/symptom.ts';
+import type {Exited} from '../protocol/messages.ts';
+import {describeReason, type TaskReason} from '../store/task-status.ts';
+import type {Task} from './task.ts';
+
+/** A task may be what takes its hosts down, so even that does not go on for ever. */
+const MAX_LOST_HOSTS = 5;
+
+/** How one attempt at a task ended. It succeeded if there is no reason. */
+export interface Outcome {
+  readonly reason?: TaskReason;
+  readonly detail?: string;
+  readonly symptom?: Symptom;
+  readonly exitCode?: number;
+  readonly runTimeMs?: number;
+  readonly peakMemoryBytes?: number;
+  readonly outputs?: string;
+  readonly result?: unknown;
+}
+
+/** What a task has spent so far. */
+export interface Tally {
+  readonly failures: number;
+  readonly lostHosts: number;
+}
+
+/** For a process that ended by itself. */
+export function judgeExit(end: Pick<Exited, 'outcome' | 'lastOutput' | 'errorFile'>): Outcome {
+  const {outcome} = end;
+  if (outcome.code === 0) return {exitCode: 0};
+  const symptom = readSymptom(end, []);
+  const isOutOfMemory = outcome.kind === 'signalled' && outcome.oomKilled === true;
+  const [ending, {message}] = [describeOutcome(outcome).replace(/^was /, ''), symptom];
+  return {
+    reason: isOutOfMemory ? 'resources exceeded' : outcome.kind === 'exited' ? 'exit code' : 'signal',
+    detail: message === ending ? message : `${ending}: ${message}`,
+    symptom,
+    exitCode: outcome.code,
+  };
+}
+
+/** A lost host is not the task's fault, so it spends no retry. A missing input would be missing again. */
+export function judgeAttempt(task: Task, tally: Tally, outcome: Outcome): {tally: Tally; final?: Outcome} {
+  const {reason} = outcome;
+  if (reason === undefined || reason === 'stopped' || reason === 'input missing')
+    return {tally, final: outcome};
+  if (reason === 'host lost') {
+    const lostHosts = tally.lostHosts + 1;
+    return {tally: {...tally, lostHosts}, final: lostHosts < MAX_LOST_HOSTS ? undefined : outcome};
+  }
+  const spent = {...tally, failures: tally.failures + 1};
+  if (spent.failures <= task.retries) return {tally: spent};
+  return {
+    tally: spent,
+    final:
+      task.retries === 0 ? outcome : {...outcome, reason: 'retries used up', detail: describeReason(outcome)},
+  };
+}

@@ -1,0 +1,193 @@
+import type {Screen} from '../console/screen.ts';
+import {EXIT_TIMEOUT, LaunchError, type Cancellation} from '../input/errors.ts';
+import {formatDuration} from '../input/quantities.ts';
+import {firstLine, plural} from '../input/wording.ts';
+import {setLongTimeout} from '../os/waiting.ts';
+import {foldHosts} from '../plan/host-names.ts';
+import type {PassedSignal} from '../protocol/messages.ts';
+import {loadCargo} from '../staging/cargo.ts';
+import {Stage} from '../staging/stage.ts';
+import type {Upload} from '../staging/upload.ts';
+import type {Change} from '../store/journal.ts';
+import type {JobRecord} from '../store/record.ts';
+import {Cluster} from '../transport/cluster.ts';
+import {Board} from './board.ts';
+import {BuiltinEngine} from './builtin-engine.ts';
+import {Crew} from './crew.ts';
+import type {Engine, EngineContext} from './engine.ts';
+import type {BatchSpec} from './spec.ts';
+import {failureOf, summarizeFailures} from './summary.ts';
+
+type Ending = Omit<Extract<Change, {type: 'ended'}>, 'type' | 'leftovers'>;
+
+const EXIT_TASKS_FAILED = 1;
+
+/** One batch, from the first connection to the last line of its record. */
+export class BatchRun {
+  readonly #board: Board;
+  readonly #gathering = new AbortController();
+  readonly #fetching = new AbortController();
+  readonly #leftovers: string[] = [];
+  #cancellation: Cancellation | undefined;
+  #engine: Engine | undefined;
+  #isFetching = false;
+
+  constructor(
+    private readonly spec: BatchSpec,
+    private readonly record: JobRecord,
+    private readonly screen: Screen,
+  ) {
+    this.#board = new Board(spec, record, screen);
+  }
+
+  readonly cancel = (cancellation: Cancellation): void => {
+    const {reason, atOnce} = cancellation;
+    if (atOnce || this.#isFetching) this.#fetching.abort(new Error(reason));
+    if (!this.#isFetching) this.#cancellation ??= cancellation;
+    this.#gathering.abort(new Error(reason));
+    this.#engine?.stop(atOnce ? 0 : this.spec.graceMs);
+  };
+
+  signal(signal: PassedSignal): void {
+    this.#engine?.signal?.(signal);
+  }
+
+  /** When it resolves, no process of the batch is left, and the record says how it ended. */
+  async run(onRunning: () => void): Promise<void> {
+    const {spec, record, screen} = this;
+    const {timeoutMs = Infinity} = spec;
+    const deadline = performance.now() + timeoutMs;
+    const watchTime = (): void => {
+      if (performance.now() < deadline) timer = setLongTimeout(watchTime, deadline - performance.now());
+      else
+        this.cancel({
+          exitCode: EXIT_TIMEOUT,
+          reason: `it reached its --timeout of ${formatDuration(timeoutMs)}`,
+          atOnce: false,
+        });
+    };
+    let timer = setLongTimeout(watchTime, timeoutMs);
+    let refusal: LaunchError | undefined;
+    try {
+      if (this.#board.tasks.length > 0) await this.#execute(onRunning);
+      else onRunning();
+    } catch (error) {
+      if (error instanceof LaunchError) refusal = error;
+      else if (!this.#cancellation) throw error;
+    } finally {
+      clearTimeout(timer);
+      this.#board.close({reason: 'stopped'});
+    }
+    const {droppedLines} = this.#board;
+    if (droppedLines > 0)
+      screen.warn(`${plural(droppedLines, 'line')} had no log and no room on the console, and were dropped.`);
+    record.append({type: 'ended', ...this.#conclude(refusal), leftovers: this.#leftovers});
+  }
+
+  async #execute(onRunning: () => void): Promise<void> {
+    const {spec, record, screen} = this;
+    const [board, {signal}] = [this.#board, this.#gathering];
+    const cargo = await loadCargo(spec.shipping, spec.setup, screen, signal);
+    const packs = await this.#packEnvironments();
+    const stage = new Stage(cargo, {
+      jobId: record.id,
+      outputs: spec.shipping.outputs,
+      mayReconnect: false,
+      screen,
+    });
+    const cluster = await Cluster.create({
+      access: spec.access,
+      graceMs: spec.graceMs,
+      // TaskVine does its own shipping.
+      setUp: async (link, {name}) => ({
+        ...(spec.vine ? spec.setup : await stage.setUp(link, name)),
+        isLenient: true,
+      }),
+      tearDown: ({name}) => stage.withdraw(name),
+    });
+    const crew = new Crew({spec, tasks: board.tasks, cluster, record, screen, signal});
+    try {
+      await crew.gather();
+      const context = {spec, board, crew, stage, packs, record, screen, cancel: this.cancel};
+      const engine = await loadEngine({
+        ...context,
+        fetching: this.#fetching.signal,
+        leftovers: this.#leftovers,
+      });
+      signal.throwIfAborted();
+      this.#engine = engine;
+      this.#announce(crew, stage);
+      await engine.run(onRunning);
+    } finally {
+      this.#isFetching = true;
+      this.#gathering.abort(new Error('the batch is over'));
+      board.close({reason: 'stopped'});
+      await crew.close();
+      const worked = new Set(this.#engine ? crew.members.keys() : []);
+      const areFetched = record.status.tasks?.some(({outputs}) => outputs !== null) ?? false;
+      await stage.finish(worked, this.#fetching.signal, areFetched).finally(() => cluster.close());
+    }
+  }
+
+  async #packEnvironments(): Promise<Map<string, Upload>> {
+    const packs = new Map<string, Upload>();
+    for (const name of new Set(this.#board.tasks.flatMap(({envPack}) => envPack ?? []))) {
+      const {packEnvironment} = await import('../staging/env-pack.ts');
+      packs.set(name, await packEnvironment(name, this.screen, this.#gathering.signal));
+    }
+    return packs;
+  }
+
+  #announce({members}: Crew, stage: Stage): void {
+    const {spec, record, screen} = this;
+    const {length} = this.#board.tasks;
+    const earlier =
+      length < spec.tasks.length ? `, after ${spec.tasks.length - length} that have succeeded` : '';
+    if (!spec.vine) stage.announce();
+    screen.say(
+      `Job ${record.id}: ${plural(length, 'task')}${members.size > 0 ? ` on ${foldHosts(members.keys())}` : ''}${earlier}`,
+    );
+    this.#board.showProgress();
+  }
+
+  #conclude(refusal: LaunchError | undefined): Ending {
+    const [{id, logs}, {length: total}, {failed, counts, tasks}] = [
+      this.record,
+      this.spec.tasks,
+      this.#board,
+    ];
+    const succeeded = total - tasks.length + counts.succeeded;
+    if (succeeded === total)
+      return {
+        state: 'succeeded',
+        exitCode: 0,
+        summary: `Job ${id} is done: ${plural(total, 'task')} succeeded.`,
+      };
+    if (this.#cancellation) {
+      const {exitCode, reason} = this.#cancellation;
+      const summary = `Job ${id} was stopped: ${reason}. ${succeeded} of ${total} succeeded. For the rest: launch batch --resume ${id}`;
+      return {state: exitCode === EXIT_TIMEOUT ? 'timeout' : 'canceled', exitCode, summary};
+    }
+    if (refusal) {
+      const failure = {kind: 'launch', host: null, rank: null, message: firstLine(refusal.message)} as const;
+      return {
+        state: 'failed',
+        exitCode: refusal.exitCode,
+        failure,
+        summary: `Job ${id} failed: it could not run\n${refusal.message}`,
+      };
+    }
+    const failure = failed[0] && failureOf(failed[0]);
+    return {
+      state: 'failed',
+      exitCode: EXIT_TASKS_FAILED,
+      failure,
+      summary: summarizeFailures(id, failed, total, logs),
+    };
+  }
+}
+
+async function loadEngine(context: EngineContext): Promise<Engine> {
+  const {vine} = context.spec;
+  return vine ? new (await import('./vine-engine.ts')).VineEngine(vine, context) : new BuiltinEngine(context);
+}

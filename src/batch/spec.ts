@@ -1,0 +1,50 @@
+import type {Host} from '../plan/hostfile.ts';
+import type {Selection} from '../plan/selection.ts';
+import type {HostSetup} from '../protocol/calls.ts';
+import type {Shipping} from '../staging/shipping.ts';
+import type {TaskStatus} from '../store/task-status.ts';
+import type {Access} from '../transport/transport.ts';
+import type {Task} from './task.ts';
+
+export const AUTOLABEL_MODES = ['max', 'max-throughput', 'bucketing', 'min-waste'] as const;
+
+export interface VineOptions {
+  /** The Python that has TaskVine. */
+  readonly python: string;
+  readonly port?: number;
+  readonly address?: string;
+  readonly project?: string;
+  readonly passwordFile?: string;
+  readonly waitForWorkers?: number;
+  readonly allowsPeers: boolean;
+  readonly autolabel?: (typeof AUTOLABEL_MODES)[number];
+  readonly autolabelWindow?: number;
+  readonly initCommand?: string;
+  readonly isSharedFileSystem: boolean;
+}
+
+/** All that the user asked of one batch, checked. */
+export interface BatchSpec {
+  readonly tasks: readonly Task[];
+  /** The tasks that the job being resumed has finished, by their keys. */
+  readonly succeeded: ReadonlyMap<string, TaskStatus>;
+  /** After the filter and `--num-nodes`. None, if all of TaskVine's workers come from outside. */
+  readonly hosts: readonly Host[];
+  readonly selection: Selection;
+  readonly minHosts: number;
+  readonly access: Access;
+  readonly setup: HostSetup;
+  readonly shipping: Shipping;
+  readonly graceMs: number;
+  readonly timeoutMs?: number;
+  readonly output: 'prefixed' | 'bare' | 'hidden';
+  /** Absent for the built-in engine. */
+  readonly vine?: VineOptions;
+}
+
+/** Whether the options show that the user means to start workers too. */
+export const expectsOutsiders = ({vine, hosts}: BatchSpec): boolean =>
+  vine !== undefined &&
+  (hosts.length === 0 ||
+    (vine.port ?? vine.project ?? vine.passwordFile) !== undefined ||
+    (vine.waitForWorkers ?? 0) > hosts.length);

@@ -1,0 +1,100 @@
+import {resolve} from 'node:path';
+import {groupBy} from '../input/group-by.ts';
+import {ancestorsOf} from '../os/tree.ts';
+import {ignore} from '../os/waiting.ts';
+import type {Copy} from '../protocol/files.ts';
+import {listInputs} from '../staging/cargo.ts';
+import {fetchOutputs} from '../staging/fetch.ts';
+import {Hasher, mergeTrees} from '../staging/manifest.ts';
+import {toFileName} from '../store/paths.ts';
+import type {TaskAttempt} from './board.ts';
+import type {Member} from './crew.ts';
+import type {EngineContext} from './engine.ts';
+import type {Outcome} from './outcome.ts';
+import {fetchedOutputs, isShared, shippedInputs, type Task} from './task.ts';
+
+/** Where one attempt at a task runs. */
+export interface TaskFolder {
+  readonly path: string;
+  /** Set if the folder is the task's own. */
+  readonly copy?: Copy;
+}
+
+/** The tasks that would overwrite each other's outputs in one folder. */
+function findRivals(tasks: readonly Task[]): Set<Task> {
+  const claims = tasks.flatMap(task => fetchedOutputs(task).map(path => ({task, path})));
+  const byPath = groupBy(claims, ({path}) => path);
+  const rivals = new Set<Task>();
+  for (const [path, alike] of byPath) {
+    const enclosing = ancestorsOf(path).flatMap(folder => byPath.get(folder)?.slice(0, 2) ?? []);
+    const claimants = new Set([...alike, ...enclosing].map(({task}) => task));
+    if (claimants.size > 1 || path === '.') for (const task of claimants) rivals.add(task);
+  }
+  return rivals;
+}
+
+/** The built-in engine's handling of the inputs and outputs of tasks. */
+export class TaskFolders {
+  readonly #hasher = new Hasher();
+  readonly #rivals: Set<Task>;
+
+  constructor(private readonly context: EngineContext) {
+    this.#rivals = findRivals(context.spec.tasks);
+  }
+
+  /** Throws a `UsageError` for an input that is missing here, and a `HostError` if a transfer fails. */
+  async open({task, number}: TaskAttempt, {link, host, hasWorkdir}: Member): Promise<TaskFolder> {
+    const {spec, stage} = this.context;
+    const inputs = shippedInputs(task).map(({path}) => path);
+    if (inputs.length === 0 && !this.#rivals.has(task) && hasWorkdir)
+      return {path: stage.folderOn(host.name)};
+    const own = await this.#hasher.hash(await listInputs(spec.shipping.root, inputs));
+    const copy = {name: `task-${task.index}-${number}`, isKept: false};
+    return {path: await stage.courier.placeTree(link, mergeTrees(stage.cargo.tree ?? [], own), copy), copy};
+  }
+
+  /** Brings back the outputs of a task that will not run again, and fails one that has not made them all. */
+  async collect(
+    {task, isLastTry}: TaskAttempt,
+    {link}: Member,
+    folder: TaskFolder,
+    outcome: Outcome,
+  ): Promise<Outcome> {
+    const {spec, stage, fetching} = this.context;
+    const missing = await findMissing(link, folder, outcome.reason === undefined ? task.outputs : []);
+    const judged: Outcome =
+      missing === undefined ? outcome : {...outcome, reason: 'output missing', detail: missing};
+    // What --output names in a folder of the task's own would be gone before the end of the batch.
+    const paths = [...task.outputs, ...(folder.copy ? spec.shipping.outputs : [])].filter(
+      path => !isShared(path),
+    );
+    const runsAgain = judged.reason !== undefined && judged.reason !== 'stopped' && !isLastTry;
+    if (paths.length === 0 || runsAgain) return judged;
+    const destination = resolve(stage.destination, toFileName(task.name));
+    const fetch = {
+      folder: folder.path,
+      paths,
+      destination,
+      bar: stage.fetchBar,
+      signal: fetching,
+      isAllOrNothing: true,
+    };
+    return {...judged, outputs: (await fetchOutputs(link, fetch)).folder};
+  }
+
+  async close({link}: Member, {copy}: TaskFolder): Promise<void> {
+    if (copy) await link.call('removeCopy', copy).catch(ignore);
+  }
+}
+
+/** The first of `paths` that the host lacks. */
+export async function findMissing(
+  link: Member['link'],
+  folder: TaskFolder,
+  paths: readonly string[],
+): Promise<string | undefined> {
+  if (paths.length === 0) return undefined;
+  const absolute = paths.map(path => resolve(folder.path, path));
+  const [missing] = await link.call('missingPaths', absolute);
+  return missing === undefined ? undefined : paths[absolute.indexOf(missing)];
+}

@@ -1,0 +1,38 @@
+# Functions for the script that starts a task, or a library, in its sandbox on a TaskVine worker.
+sandbox=$PWD
+
+# The worker numbers its GPUs from 0. On a worker that we started, $LAUNCH_DEVICES says which devices those are.
+narrow_masks() {
+  [ -n "${LAUNCH_MASKS+set}" ] || return 0
+  slots= devices=
+  for index in $([ "$1" -eq 0 ] || echo "${CUDA_VISIBLE_DEVICES-}" | tr , ' '); do
+    slots=$slots,$(echo "$LAUNCH_WORKER_SLOTS," | cut -d , -f $((index + 1)))
+    devices=$devices,$(echo "$LAUNCH_DEVICES," | cut -d , -f $((index + 1)))
+  done
+  unset CUDA_VISIBLE_DEVICES
+  export LAUNCH_SLOTS="${slots#,}"
+  for mask in $LAUNCH_MASKS; do export "$mask=${devices#,}"; done
+}
+
+# The worker unpacks an environment once, and the first task to use it fixes its paths.
+activate_environment() {
+  CONDA_PREFIX=$(cd "$sandbox/launch.env" && pwd -P) || exit 126
+  export CONDA_PREFIX PATH="$CONDA_PREFIX/bin:$PATH"
+  unset PYTHONHOME VIRTUAL_ENV
+  if [ -f "$CONDA_PREFIX/bin/conda-unpack" ] && [ ! -e "$CONDA_PREFIX/.unpacked" ]; then
+    (cd "$CONDA_PREFIX" && flock . sh -c '[ -e .unpacked ] || { python3 bin/conda-unpack && : >.unpacked; }') || exit 126
+  fi
+}
+
+# Those scripts are often written for bash.
+with_activation_scripts() {
+  shell=$(command -v bash) || shell=sh
+  exec "$shell" -c 'for script in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do [ ! -f "$script" ] || . "$script"; done
+    eval "$LAUNCH_INIT" || exit 126
+    exec "$@"' launch "$@"
+}
+
+enter_own_folder() {
+  mkdir -p work && cd work || exit 126
+  [ ! -d "$sandbox/launch.sync" ] || cp -Rp "$sandbox/launch.sync/." . || exit 126
+}

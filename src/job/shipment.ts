@@ -1,0 +1,32 @@
+import type {Screen} from '../console/screen.ts';
+import {runsInCopy, shipsAnything} from '../staging/shipping.ts';
+import type {Stage} from '../staging/stage.ts';
+import type {JobSpec} from './spec.ts';
+
+/** Reads all that the job ships. Most jobs ship nothing, and do not load the code for it. */
+export async function openStage(
+  spec: JobSpec,
+  jobId: string,
+  screen: Screen,
+  signal: AbortSignal,
+): Promise<Stage | undefined> {
+  const {shipping, setup, maxRestarts} = spec;
+  if (!shipsAnything(shipping)) return undefined;
+  const [{loadCargo}, {Stage}] = await Promise.all([
+    import('../staging/cargo.ts'),
+    import('../staging/stage.ts'),
+  ]);
+  const cargo = await loadCargo(shipping, setup, screen, signal);
+  return new Stage(cargo, {jobId, outputs: shipping.outputs, mayReconnect: maxRestarts > 0, screen});
+}
+
+export function warnOfCopies({shipping, maxRestarts, selection, minNodes}: JobSpec, screen: Screen): void {
+  if (!runsInCopy(shipping)) return;
+  if (maxRestarts > 0 || selection.spares > 0 || minNodes !== undefined) {
+    screen.warn(
+      'Each host has its own copy of the working folder, so a host that replaces another finds only the checkpoints that are on shared storage.',
+    );
+  }
+  if (shipping.outputs.length === 0)
+    screen.say('The job runs in a copy, which is removed at its end. Name what to bring back with --output.');
+}
