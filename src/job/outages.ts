@@ -2,6 +2,10 @@ import {firstLine} from '../input/wording.ts';
 import {abandon, forget} from '../reset/ledger.ts';
 import {changeHost, say, stay, type Job, type Outage, type Step} from './state.ts';
 
+/** The faulty ranks of a host. Once it is out, whichever host gets those ranks has other devices. */
+const faultsOn = (job: Job, host: string): number[] =>
+  [...job.ledger.faults.keys()].filter(rank => hostOfRank(job, rank, '') === host);
+
 /** Takes a host out of use, for good or until it reconnects. */
 export function takeOut(job: Job, outage: Outage, presence: 'lost' | 'out'): Step {
   const host = job.hosts.find(({name}) => name === outage.host);
@@ -15,7 +19,7 @@ export function takeOut(job: Job, outage: Outage, presence: 'lost' | 'out'): Ste
   const next: Job = {
     ...changeHost(job, host.name, {presence}),
     outages: [...job.outages.filter(other => other.host !== host.name), outage],
-    ledger: forget(job.ledger, host.name),
+    ledger: forget(abandon(job.ledger, faultsOn(job, host.name)), host.name),
     trouble: costsAttempt ? {loss: outage, ...job.trouble} : job.trouble,
   };
   const what = outage.kind === 'host-lost' ? 'is lost' : 'is unfit';
@@ -41,8 +45,13 @@ export function giveUpDevices(
   const hosts = new Map(
     ranks.toReversed().map(({rank, reporter}) => [hostOfRank(job, rank, reporter), rank]),
   );
-  const moot = [...job.ledger.faults.keys()].filter(rank => hosts.has(hostOfRank(job, rank, '')));
-  let step = stay({...job, ledger: abandon(job.ledger, [...ranks.map(({rank}) => rank), ...moot])});
+  let step = stay({
+    ...job,
+    ledger: abandon(
+      job.ledger,
+      ranks.map(({rank}) => rank),
+    ),
+  });
   for (const [host, rank] of hosts) {
     const next = takeOut(step.job, {host, kind: 'device-fault', reason: reason(rank)}, 'out');
     step = stay(next.job, ...step.effects, ...next.effects);

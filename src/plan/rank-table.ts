@@ -1,5 +1,6 @@
 import * as v from 'valibot';
 import {UsageError, messageOf} from '../input/errors.ts';
+import {groupBy} from '../input/group-by.ts';
 import {foldNumbers} from '../input/number-list.ts';
 import {at, type TextFile} from '../input/text-file.ts';
 import {quote} from '../input/wording.ts';
@@ -30,6 +31,31 @@ const Table = v.object({
     v.nonEmpty('Expected a server'),
   ),
 });
+
+/** The form before 1.0 has no rank ids: its devices are the ranks, in order. */
+const OldTable = v.pipe(
+  v.object({
+    group_list: v.array(
+      v.object({
+        instance_list: v.array(
+          v.object({server_id: Scalar, devices: v.array(v.object({device_id: Scalar}))}),
+        ),
+      }),
+    ),
+  }),
+  v.transform(({group_list}): v.InferInput<typeof Table> => {
+    const instances = group_list.flatMap(group => group.instance_list);
+    const ranks = instances.flatMap(({server_id, devices}) =>
+      devices.map(({device_id}) => ({server_id, device_id})),
+    );
+    const byServer = groupBy(
+      ranks.map((rank, rank_id) => ({...rank, rank_id})),
+      ({server_id}) => server_id,
+    );
+    return {server_list: [...byServer].map(([server_id, device]) => ({server_id, device}))};
+  }),
+  Table,
+);
 
 function parseJson(text: string): object {
   try {
@@ -62,10 +88,9 @@ export const parseRankTable = ({name, text}: TextFile): Server[] | undefined =>
     if (text.trim() === '') return undefined;
     const json = parseJson(text);
     if ('status' in json && json.status === 'initializing') return undefined;
-    if ('group_list' in json || 'rank_list' in json) {
-      throw new UsageError('Only rank tables of version 1.0 and 1.2 can be read. Try --rank-table auto.');
-    }
-    const table = v.safeParse(Table, json);
+    if ('rank_list' in json)
+      throw new UsageError('Rank tables of version 2.0 cannot be read. Try --rank-table auto.');
+    const table = v.safeParse('group_list' in json ? OldTable : Table, json);
     if (!table.success)
       throw new UsageError(`${v.getDotPath(table.issues[0]) ?? 'top'}: ${table.issues[0].message}.`);
     const servers = table.output.server_list

@@ -189,6 +189,11 @@ test('a record of format version 1 opens whole', async ({box}) => {
   expect((await box.launch('logs bert --rank 2 --attempt 0 --no-prefix').exits(0)).stdout).toBe(
     'attempt 0\n',
   );
+  expect((await box.status('sweep')).tasks).toMatchObject([
+    {name: 'lr-1e-3', state: 'succeeded', host: 'worker-0', attempts: 1},
+    {name: 'lr-3e-4', state: 'failed', exitCode: 1, reason: 'exit code'},
+  ]);
+  expect((await box.launch('logs sweep --task lr-3e-4').exits(0)).stdout).toBe('[lr-3e-4] 3e-4\n');
 });
 
 test('a record from a later release, or a damaged one, is named and hides no other', async ({box}) => {

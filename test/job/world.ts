@@ -19,7 +19,7 @@ interface Gang {
 class World {
   job: Job;
   readonly gangs: Gang[] = [];
-  readonly spent = {starts: 0, faultsPlanted: 0};
+  readonly spent = {starts: 0, faultsPlanted: 0, hostsLost: 0};
   #now = 0;
   #state: number;
   #agenda: {at: number; act: () => void}[] = [];
@@ -113,6 +113,7 @@ class World {
   #lose(host: string) {
     if (this.#lost.has(host)) return;
     this.#lost.add(host);
+    this.spent.hostsLost++;
     for (const gang of this.gangs.filter(gang => gang.host === host))
       this.#after(this.#below(FENCE_MS), () => (gang.isAlive = false));
     this.#after(0, () => this.#tell({kind: 'hostLost', host, reason: 'cut', fenceMs: FENCE_MS}));
@@ -236,7 +237,8 @@ export function simulate(seed: number) {
   const {maxRestarts, reset} = job.policy;
   assert(job.restarts <= maxRestarts && job.resets <= reset.maxResets, 'a budget is overspent');
   assert(spent.starts <= 1 + job.restarts + job.resets, 'a restart was free');
-  assert(job.resets <= spent.faultsPlanted, 'one fault made two restarts');
+  // A fault whose only witness is lost counts anew when another reports it.
+  assert(job.resets <= spent.faultsPlanted + spent.hostsLost, 'one fault made two restarts');
   if (job.ending!.kind !== 'succeeded') return job.ending!.kind;
   const last = gangs.filter(({attempt}) => attempt === spent.starts - 1);
   assert(last.length > 0 && last.every(({hasFinished}) => hasFinished), 'exit 0, but a rank did not finish');
