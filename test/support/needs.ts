@@ -32,3 +32,8 @@ const NEEDS = {
 export const lacks = (...needs: (keyof typeof NEEDS)[]) => needs.some(need => !NEEDS[need][1]());
 
 export const unmetNeeds = () => Object.values(NEEDS).flatMap(([name, isMet]) => (isMet() ? [] : name));
+
+/** As after `conda activate` on the launch machine alone. */
+export function activateTorch(cluster: {env: Record<string, string>}) {
+  cluster.env.PATH = `${TORCH_ENV}/bin:${cluster.env.PATH}`;
+}

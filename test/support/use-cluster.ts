@@ -1,6 +1,5 @@
 import {expect, onTestFinished} from 'vitest';
 import {Cluster, type ClusterOptions} from './cluster.ts';
-import {TORCH_ENV} from './needs.ts';
 
 /** A cluster for one test, which fails if a process is left on a worker. */
 export async function useCluster(options: ClusterOptions) {
@@ -13,11 +12,6 @@ export async function useCluster(options: ClusterOptions) {
     }
   });
   return cluster;
-}
-
-/** As after `conda activate` on the launch machine alone. */
-export function activateTorch(cluster: Cluster) {
-  cluster.env.PATH = `${TORCH_ENV}/bin:${cluster.env.PATH}`;
 }
 
 export function hideNode(cluster: Cluster) {

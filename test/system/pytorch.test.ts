@@ -1,7 +1,7 @@
 import {describe, expect, test} from 'vitest';
 import {resetFile} from '../support/devices.ts';
-import {lacks} from '../support/needs.ts';
-import {activateTorch, useCluster} from '../support/use-cluster.ts';
+import {activateTorch, lacks} from '../support/needs.ts';
+import {useCluster} from '../support/use-cluster.ts';
 
 async function useTorchCluster(workers: number) {
   const cluster = await useCluster({workers});

@@ -1,7 +1,7 @@
 import {execFileSync} from 'node:child_process';
 import {describe, expect, test} from 'vitest';
-import {lacks} from '../support/needs.ts';
-import {activateTorch, hideNode, useCluster} from '../support/use-cluster.ts';
+import {activateTorch, lacks} from '../support/needs.ts';
+import {hideNode, useCluster} from '../support/use-cluster.ts';
 
 const ALL_REDUCE = '--hostfile hosts --nproc-per-node 1 examples/allreduce.py';
 const cachedOn = (cluster: {asRoot(name: string, script: string): string}, host: string) =>

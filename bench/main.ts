@@ -1,0 +1,43 @@
+// npm run bench [-- NAME...]. It needs what the system tests need, and compares with the peers that are installed.
+import {cpus} from 'node:os';
+import {lacks} from '../test/support/needs.ts';
+import {batch, records} from './batches.ts';
+import {controller} from './controller.ts';
+import {idle, scale, stalled} from './footprint.ts';
+import {ROUNDS} from './race.ts';
+import {recovery} from './recovery.ts';
+import {relay} from './relay.ts';
+import {exec, fourHosts, local, manyHosts} from './starting.ts';
+
+const BENCHMARKS = {
+  local: ['No-op, local, 8 ranks', local],
+  four: ['No-op, 4 hosts x 2', fourHosts],
+  many: ['No-op, 64 hosts x 8', manyHosts],
+  exec: ['A command on 64 hosts', exec],
+  relay: ['Relay 166 MB from 4 hosts', relay],
+  recovery: ['From a crash to the next all-reduce, 4 ranks', recovery],
+  scale: ['From 20 to 200 hosts', scale],
+  idle: ['An idle job of 8 ranks', idle],
+  stalled: ['A console that takes nothing', stalled],
+  batch: ['No-op tasks on 4 hosts x 4', batch],
+  records: ['Listing jobs', records],
+  controller: ['The controller alone, with simulated hosts', controller],
+} as const;
+
+const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);
+const problem = names.some(name => !(name in BENCHMARKS))
+  ? `The benchmarks are ${Object.keys(BENCHMARKS).join(', ')}.`
+  : lacks('cluster') && 'The benchmark makes its own hosts, and so needs root, sshd and network namespaces.';
+if (problem) {
+  console.error(problem);
+  process.exit(2);
+}
+
+console.log(
+  `${cpus().length} cores (${cpus()[0].model}), Node ${process.version}, medians of up to ${ROUNDS} rounds`,
+);
+for (const name of names) {
+  const [title, run] = BENCHMARKS[name];
+  console.log(`\n${title} (${name})`);
+  await run();
+}
