@@ -1,4 +1,5 @@
 // npm run bench [-- NAME...]. It needs what the system tests need, and compares with the peers that are installed.
+// ROUNDS=N sets the repeats, and ALONE=1 leaves the peers out.
 import {cpus} from 'node:os';
 import {lacks} from '../test/support/needs.ts';
 import {batch, records} from './batches.ts';

@@ -6,7 +6,7 @@ export const ROUNDS = Number(process.env.ROUNDS ?? 5);
 
 export const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
-export const report = (label: string, figure: string) => console.log(`  ${label.padEnd(44)}${figure}`);
+export const report = (label: string, figure: string) => console.log(`  ${label.padEnd(48)}${figure}`);
 
 export const isInstalled = (program: string) =>
   spawnSync('sh', ['-c', `PATH=$PATH:${TORCH_ENV}/bin; command -v ${program}`]).status === 0;
@@ -53,13 +53,15 @@ export interface Entrant {
 
 /** Each round runs every entrant once, so that a slow spell hits them alike. The first round only warms caches. */
 export function race(entrants: Entrant[], rounds = ROUNDS) {
-  const present = entrants.filter(({needs = []}) => needs.every(isInstalled));
+  const present = entrants.filter(({needs = []}) =>
+    needs.every(program => !process.env.ALONE && isInstalled(program)),
+  );
   const results = Array.from({length: rounds + 1}, () => present.map(({measure}) => measure())).slice(1);
   const medians = present.map((_, index) => median(results.map(round => round[index])));
   for (const entrant of entrants) {
     const seconds = medians[present.indexOf(entrant)];
     const ratio = entrant === entrants[0] ? '' : `   ${(seconds / medians[0]).toFixed(2)}x ours`;
-    report(entrant.name, seconds === undefined ? 'not installed' : `${seconds.toFixed(3)} s${ratio}`);
+    report(entrant.name, seconds === undefined ? 'not run' : `${seconds.toFixed(3)} s${ratio}`);
   }
   return medians;
 }

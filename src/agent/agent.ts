@@ -2,32 +2,24 @@ import {resolve} from 'node:path';
 import type {Readable, Writable} from 'node:stream';
 import * as v from 'valibot';
 import {messageOf} from '../input/errors.ts';
-import {findProgram, statOf} from '../os/programs.ts';
-import {readPart} from '../os/read-part.ts';
+import {findProgram} from '../os/programs.ts';
 import {deferred, ignore} from '../os/waiting.ts';
-import {CALLS, type HostSetup, type Method, type Request, type Response} from '../protocol/calls.ts';
-import {PIECE_BYTES, rawPathBytes} from '../protocol/files.ts';
+import {CALLS, type FileMethod, type Handlers, type HostSetup, type Method} from '../protocol/calls.ts';
 import type {HostFacts} from '../protocol/host-facts.ts';
 import type {GangSpec, Order, PassedSignal} from '../protocol/messages.ts';
 import {ResetWatcher} from '../reset/watcher.ts';
-import {clearCaches} from './clear-caches.ts';
-import type {Depot} from './depot.ts';
 import {findNpuAddresses} from './device-tools.ts';
 import {moveTo} from './environment.ts';
+import type {FileService} from './file-calls.ts';
 import {Gang} from './gang.ts';
 import {Guard} from './guard.ts';
 import {PortHolder, reach} from './network.ts';
-import {listOutput} from './outputs.ts';
 import {openGate, slurmGate} from './signal-gate.ts';
 import {spawnProcess} from './spawn.ts';
 import {collectStacks} from './stacks.ts';
 import {Uplink} from './uplink.ts';
 import {Meter} from './usage.ts';
 import {Workplace} from './workplace.ts';
-
-type Handlers = {
-  [Name in Method]: (request: Request<Name>, body: Buffer) => Response<Name> | Promise<Response<Name>>;
-};
 
 /** Carries out the controller's orders. It decides nothing, except to stop its gangs when it must end. */
 class Agent {
@@ -40,10 +32,10 @@ class Agent {
   #guard: Guard | undefined;
   #workplace: Workplace | undefined;
   #resetWatcher: ResetWatcher | undefined;
-  #depot: Promise<Depot> | undefined;
+  #files: Promise<FileService> | undefined;
   #isEnding = false;
 
-  readonly #handlers: Handlers = {
+  readonly #handlers: Handlers<Exclude<Method, FileMethod>> = {
     prepare: setup => this.#prepare(setup),
     inventory: () => this.workplace.takeInventory(),
     inspect: () => this.workplace.inspect(),
@@ -58,22 +50,7 @@ class Agent {
       const running = this.#gangs.get(gang)?.gang;
       return running ? collectStacks(running, this.workplace.place, this.guard.scratch) : [];
     },
-    cacheId: async () => (await this.#openDepot()).id,
-    missingFiles: async contents => (await this.#openDepot()).blobs.findMissing(contents),
-    putFiles: async (pieces, body) => (await this.#openDepot()).blobs.put(pieces, body),
-    placeFiles: async request => (await this.#openDepot()).placeFiles(request),
-    findCopy: async copy => (await this.#openDepot()).findCopy(copy),
-    removeCopy: async copy => (await this.#openDepot()).removeCopy(copy),
-    findEnvironment: async ({hash}) => (await this.#openDepot()).environments.find(hash),
-    unpackEnvironment: async ({hash}) => {
-      const {blobs, environments} = await this.#openDepot();
-      return environments.unpack(hash, blobs.pathOf(hash));
-    },
     activate: prefix => this.workplace.activate(prefix),
-    clearCaches,
-    missingPaths: paths => paths.filter(path => !statOf(path)),
-    listOutput,
-    readPiece: ({path, offset}) => readPart(rawPathBytes(path), offset, PIECE_BYTES),
     findProgram: name => findProgram([name], this.workplace.place.env.PATH, this.workplace.place.cwd),
   };
 
@@ -91,11 +68,6 @@ class Agent {
     return this.#workplace;
   }
 
-  /** Loaded on demand, since hashing costs every agent time to load and most jobs ship nothing. */
-  #openDepot(): Promise<Depot> {
-    return (this.#depot ??= import('./depot.ts').then(({Depot}) => new Depot(this.guard)));
-  }
-
   async passSignal(signal: PassedSignal): Promise<void> {
     if (await this.#gate(signal)) for (const {gang} of this.#gangs.values()) gang.signal(signal);
   }
@@ -105,7 +77,7 @@ class Agent {
     const running = [...this.#gangs.values()];
     for (const {gang} of running) gang.stop({graceMs: this.#settings.graceMs});
     await Promise.all(running.map(({done}) => done));
-    await this.#depot?.then(({blobs}) => blobs.dropPart(), ignore);
+    await this.#files?.then(files => files.close(), ignore);
     await this.#guard?.dismiss();
     await this.uplink.flush();
   }
@@ -135,13 +107,18 @@ class Agent {
 
   async #answer({id, method, request}: Extract<Order, {type: 'call'}>, body: Buffer): Promise<void> {
     try {
-      const handle = this.#handlers[method] as (request: unknown, body: Buffer) => unknown;
+      const handlers = method in this.#handlers ? this.#handlers : (await this.#serveFiles()).handlers;
+      const handle = (handlers as Handlers<Method>)[method] as (request: unknown, body: Buffer) => unknown;
       const response = await handle(v.parse(CALLS[method].request, request), body);
       if (Buffer.isBuffer(response)) this.uplink.send({type: 'bytes', id}, response);
       else this.uplink.send({type: 'answer', id, response});
     } catch (error) {
       this.uplink.send({type: 'refusal', id, reason: messageOf(error)});
     }
+  }
+
+  #serveFiles(): Promise<FileService> {
+    return (this.#files ??= import('./file-calls.ts').then(({serveFiles}) => serveFiles(this.guard)));
   }
 
   async #prepare(setup: HostSetup): Promise<HostFacts> {

@@ -3,6 +3,10 @@
 mark=$1 scratch=$2 agent=$3 silence=$4
 trap '' HUP INT TERM USR1 USR2
 
+# Starting a process costs this shell less than it would the agent, which has other work to do now.
+shift 4
+mkfifo -- "$@"
+
 groups=
 while :; do
   read -r ${silence:+-t "$silence"} line

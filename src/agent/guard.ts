@@ -4,6 +4,7 @@ import {tmpdir} from 'node:os';
 import {basename, join} from 'node:path';
 import type {Writable} from 'node:stream';
 import {HostError} from '../input/errors.ts';
+import {upTo} from '../input/number-list.ts';
 import {Family, readMark} from '../os/family.ts';
 import {sendSignal} from '../os/process-table.ts';
 import {isExecutable} from '../os/programs.ts';
@@ -30,6 +31,8 @@ export class Guard {
   readonly scratch = makeScratchFolder();
   /** The variable that every process of ours inherits. Its name is unique, so a job inside a job carries both. */
   readonly mark = `LAUNCH_MARK_${process.pid}_${basename(this.scratch).slice('launch-'.length)}`;
+  /** The guard makes these pipes as it starts: enough for eight ranks. */
+  readonly fifos = upTo(16).map(index => join(this.scratch, `first-${index}`));
   readonly #groups = new Set<number>();
   readonly #shell: ChildProcessByStdio<Writable, null, null>;
   readonly #beats: NodeJS.Timeout;
@@ -45,7 +48,7 @@ export class Guard {
     ];
     this.#shell = spawn(
       hasBash ? '/bin/bash' : '/bin/sh',
-      [...(hasBash ? ['--norc'] : []), '-c', 'eval "$GUARD"', 'rankrun-guard', ...parameters],
+      [...(hasBash ? ['--norc'] : []), '-c', 'eval "$GUARD"', 'rankrun-guard', ...parameters, ...this.fifos],
       {
         detached: true,
         cwd: '/',
@@ -73,7 +76,7 @@ export class Guard {
     for (const group of this.#groups) sendSignal(-group, 'SIGKILL');
     for (const {pid} of new Family(candidate => readMark(candidate, this.mark)).scan())
       sendSignal(pid, 'SIGKILL');
-    rmSync(this.scratch, {recursive: true, force: true});
+    rmSync(this.scratch, {recursive: true, force: true, maxRetries: 3});
     const exited = new Promise(resolve => this.#shell.once('exit', resolve));
     if (this.#shell.kill('SIGKILL')) await within(REAP_DEADLINE_MS, exited);
   }

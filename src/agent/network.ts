@@ -1,8 +1,8 @@
-import {lookup} from 'node:dns/promises';
 import {connect, type Server} from 'node:net';
 import {hostname} from 'node:os';
 import {HostError, codeOf, messageOf} from '../input/errors.ts';
-import {isLoopback, ownAddresses} from '../os/machine.ts';
+import {ownAddresses} from '../os/machine.ts';
+import {resolveName} from '../os/names.ts';
 import {serveToken} from '../os/token-server.ts';
 import {ignore, within} from '../os/waiting.ts';
 import type {Request, Response, Route} from '../protocol/calls.ts';
@@ -11,7 +11,6 @@ import type {Request, Response, Route} from '../protocol/calls.ts';
 const FREE_PORTS = {first: 20_000, count: 9000};
 const PORT_TRIES = 50;
 const REACH_TIMEOUT_MS = 4000;
-const LOOKUP_TIMEOUT_MS = 2000;
 
 /** Holds the master's port until the ranks start, and lets the other hosts prove that they reach it. */
 export class PortHolder {
@@ -57,18 +56,10 @@ async function tryAddress(address: string, port: number, token: string): Promise
     : [];
 }
 
-/** Gloo tells its peers to dial whatever the host's own name resolves to, which on Debian is 127.0.1.1. */
-async function resolveOwnName(): Promise<string | undefined> {
-  const found = await within(
-    LOOKUP_TIMEOUT_MS,
-    lookup(hostname()).catch(() => undefined),
-  );
-  return found && !isLoopback(found.address) ? found.address : undefined;
-}
-
 export async function reach({addresses, port, token}: Request<'reach'>): Promise<Response<'reach'>> {
   const [ownName, ...routes] = await Promise.all([
-    resolveOwnName(),
+    // Gloo tells its peers to dial whatever the host's own name resolves to, which on Debian is 127.0.1.1.
+    resolveName(hostname()),
     ...addresses.map(address => tryAddress(address, port, token)),
   ]);
   return {routes: routes.flat(), ownNameIsUsable: ownAddresses().some(({address}) => address === ownName)};

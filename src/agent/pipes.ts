@@ -17,27 +17,29 @@ const FIFOS_AHEAD = 64;
 
 /** Node's own pipes to a child are sockets, on which `> /dev/stdout` fails. Ranks get real ones. */
 export class FifoStock {
-  #unused: string[] = [];
   #made = 0;
 
-  constructor(private readonly folder: string) {}
+  constructor(
+    private readonly folder: string,
+    private unused: string[],
+  ) {}
 
   /** Makes sure that `count` can be taken. */
   provide(count: number): void {
-    // A cleaner of /tmp may have been at work during a long job.
-    if (!this.#unused.slice(-count).every(existsSync)) this.#unused = [];
-    if (this.#unused.length >= count) return;
+    // The guard may not have made its own yet, and a cleaner of /tmp may have been at work during a long job.
+    if (!this.unused.slice(-count).every(existsSync)) this.unused = [];
+    if (this.unused.length >= count) return;
     mkdirSync(this.folder, {recursive: true, mode: 0o700});
     const paths = upTo(count + Math.min(this.#made, FIFOS_AHEAD)).map(() =>
       join(this.folder, `pipe-${this.#made++}`),
     );
     const env = {PATH: `/usr/bin:/bin:${process.env.PATH ?? ''}`};
     execFileSync('mkfifo', ['--', ...paths], {env, stdio: ['ignore', 'ignore', 'pipe'], timeout: 10_000});
-    this.#unused.push(...paths);
+    this.unused.push(...paths);
   }
 
   take(): string {
-    return this.#unused.pop() ?? '';
+    return this.unused.pop() ?? '';
   }
 }
 

@@ -1,7 +1,7 @@
 import type {Readable, Writable} from 'node:stream';
 import * as v from 'valibot';
 import {deferred, within} from '../os/waiting.ts';
-import {FrameDecoder, encodeFrame} from '../protocol/frames.ts';
+import {FrameDecoder, encodeHead} from '../protocol/frames.ts';
 import {GREETING, MARKER, heartbeatIntervalMs} from '../protocol/markers.ts';
 import {OUTPUT_CREDIT_BYTES, Order, type Report} from '../protocol/messages.ts';
 
@@ -59,7 +59,13 @@ export class Uplink {
   send(report: Report, body?: Buffer): void {
     if (this.#isLost) return;
     if (report.type === 'output') this.#credit -= body?.length ?? 0;
-    this.output.write(encodeFrame(report, body));
+    // Reports that come together leave together, which saves both ends a packet for each.
+    if (this.output.writableCorked === 0) {
+      this.output.cork();
+      setImmediate(() => this.output.uncork());
+    }
+    this.output.write(encodeHead(report, body?.length ?? 0));
+    if (body) this.output.write(body);
   }
 
   /** With the controller gone, output is dropped, so that a rank which saves a checkpoint is not blocked. */

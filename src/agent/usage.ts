@@ -3,7 +3,6 @@ import {Family} from '../os/family.ts';
 import {readSystemFile} from '../os/process-table.ts';
 import {groupBy} from '../input/group-by.ts';
 import type {Limits} from '../protocol/messages.ts';
-import {measureTree} from '../os/tree.ts';
 
 const SAMPLE_MS = {soonest: 20, longest: 500};
 /** A sample reads the whole process table, and may take this share of a core. */
@@ -47,6 +46,7 @@ export class Usage {
     const {diskBytes} = this.limits;
     if (diskBytes === undefined) return;
     this.#diskCheckAt = Infinity;
+    const {measureTree} = await import('../os/tree.ts');
     this.#compare('disk', await measureTree(this.folder), diskBytes);
     this.#diskCheckAt = performance.now() + DISK_INTERVAL_MS;
   }

@@ -18,7 +18,7 @@ import {
   findShell,
   makePlace,
 } from './environment.ts';
-import {ForkServer} from './fork-server.ts';
+import type {ForkServer} from './fork-server.ts';
 import type {Guard} from './guard.ts';
 import {freeBytes, inspect} from './inspect.ts';
 import {FifoStock} from './pipes.ts';
@@ -41,7 +41,7 @@ export class Workplace {
     private inventory: Inventory,
     private readonly problems: HostFacts['problems'],
   ) {
-    this.fifos = new FifoStock(guard.scratch);
+    this.fifos = new FifoStock(guard.scratch, [...guard.fifos]);
   }
 
   static async prepare(setup: HostSetup, guard: Guard): Promise<Workplace> {
@@ -135,6 +135,7 @@ export class Workplace {
       env: definedVariables({...defaults, ...this.place.env, ...variables}),
     };
     const stacksFolder = this.setup.collectsStacks ? hookFolder(guard.scratch) : undefined;
+    const {ForkServer} = await import('./fork-server.ts');
     this.forkServer ??= new ForkServer({modules, command, place, guard, stacksFolder});
     return this.forkServer.findHazard();
   }

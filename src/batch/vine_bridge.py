@@ -120,7 +120,7 @@ class Bridge:
         # TaskVine 7.16 would start a library under the monitor too, and then fails to pass it its arguments.
         self.is_monitoring = "library" not in settings and monitor_works(settings["scratch"][0])
         if self.is_monitoring:
-            # Its watchdog also kills a task for using cores that it never asked for, so only labels turn it on.
+            # The watchdog also kills a task for cores that it never asked for, so only labels turn it on.
             self.manager.enable_monitoring(watchdog="autolabel" in settings)
             self.manager.tune("monitor-interval", 1)
         if not settings["allowsPeers"]:

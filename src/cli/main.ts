@@ -1,6 +1,7 @@
 import manifest from '../../package.json' with {type: 'json'};
 import {Screen} from '../console/screen.ts';
 import {EXIT_USAGE, LaunchError} from '../input/errors.ts';
+import {restoreCertificatesVariable} from '../os/certificates.ts';
 import {
   COMMANDS,
   COMPLETION_WORD,
@@ -48,7 +49,12 @@ function report(error: unknown, screen: Screen): number {
   return EXIT_BUG;
 }
 
-const screen = new Screen();
-const exitCode = await main(process.argv.slice(2), screen).catch((error: unknown) => report(error, screen));
-await screen.flush();
-process.exit(exitCode);
+async function start(): Promise<void> {
+  restoreCertificatesVariable();
+  const screen = new Screen();
+  const exitCode = await main(process.argv.slice(2), screen).catch((error: unknown) => report(error, screen));
+  await screen.flush();
+  process.exit(exitCode);
+}
+
+void start();

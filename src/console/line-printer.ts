@@ -1,5 +1,6 @@
-import {LineAssembler} from './lines.ts';
+import {LineAssembler, prefixLines} from './lines.ts';
 import type {Outlet} from './outlet.ts';
+import {MPI_TAG_SIGN} from './prefixes.ts';
 
 /** A line is often written in pieces. One that stays unfinished this long is meant to be seen so. */
 const SETTLE_MS = 100;
@@ -19,6 +20,7 @@ const toLatin1 = (text: string): string => Buffer.from(text).toString('latin1');
 /** Prints one stream in whole lines. A progress bar is live on a terminal, and throttled elsewhere. */
 export class LinePrinter implements Printer {
   readonly #lines: LineAssembler;
+  readonly #prefix: Buffer;
   #timer: NodeJS.Timeout | undefined;
   #lastBar = {text: '', shownAt: -Infinity};
 
@@ -28,10 +30,18 @@ export class LinePrinter implements Printer {
     private readonly rewrite: (lines: string) => string = lines => lines,
   ) {
     this.#lines = new LineAssembler(toLatin1(prefix));
+    this.#prefix = Buffer.from(prefix);
   }
 
   push(chunk: Buffer): void {
-    this.#print(this.#lines.push(chunk.toString('latin1')));
+    const [start, end] = [chunk.indexOf(0x0a) + 1, chunk.lastIndexOf(0x0a) + 1];
+    // The lines in the middle of a chunk are nearly all of a flood, and seldom need more than their prefix.
+    if (start < end && !chunk.includes(0x0d) && !chunk.includes(MPI_TAG_SIGN)) {
+      this.#print(this.#lines.push(chunk.toString('latin1', 0, start)), chunk.subarray(start, end));
+      this.#print(this.#lines.push(chunk.toString('latin1', end)));
+    } else {
+      this.#print(this.#lines.push(chunk.toString('latin1')));
+    }
     if (this.#timer || !(this.#lines.isBar || (this.outlet.isTerminal && chunk.at(-1) !== 0x0a))) return;
     const throttleMs = this.#lastBar.shownAt + PIPED_BAR_INTERVAL_MS - performance.now();
     this.#timer = setTimeout(() => this.#showUnfinished(), Math.max(SETTLE_MS, throttleMs));
@@ -44,14 +54,15 @@ export class LinePrinter implements Printer {
     this.outlet.setLiveRow(this, undefined);
   }
 
-  #print(lines: string): void {
+  #print(lines: string, plainLines?: Buffer): void {
     if (lines === '') return;
     // A bar's last state may have been printed already.
     const shown =
       this.#lastBar.text !== '' && lines.startsWith(this.#lastBar.text) ? this.#lastBar.text.length : 0;
     this.#lastBar.text = '';
     this.outlet.setLiveRow(this, undefined);
-    this.outlet.write(toBytes(this.rewrite(lines.slice(shown))));
+    const bytes = toBytes(this.rewrite(lines.slice(shown)));
+    this.outlet.write(plainLines ? prefixLines(bytes, this.#prefix, plainLines) : bytes);
   }
 
   #showUnfinished(): void {

@@ -15,6 +15,29 @@ function splitPoint(line: string): number {
   return MAX_LINE_BYTES - ([0, 1, 2, 3].find(back => !isContinuation(MAX_LINE_BYTES - back)) ?? 0);
 }
 
+/**
+ * `lead`, and then the whole `lines`, each with the prefix. All the copying is within one buffer, which is several
+ * times cheaper for each line than a copy between two, or than splitting and joining text.
+ */
+export function prefixLines(lead: Buffer, prefix: Buffer, lines: Buffer): Buffer {
+  if (prefix.length === 0) return Buffer.concat([lead, lines]);
+  const [text, ends] = [lines.toString('latin1'), [] as number[]];
+  for (let at = text.indexOf('\n'); at !== -1; at = text.indexOf('\n', at + 1)) ends.push(at + 1);
+  const size = lead.length + ends.length * prefix.length + lines.length;
+  const [result, linesAt] = [Buffer.allocUnsafe(size + prefix.length), size - lines.length];
+  result.set(lead);
+  result.set(lines, linesAt);
+  result.set(prefix, size);
+  let [start, written] = [0, lead.length];
+  for (const end of ends) {
+    result.copyWithin(written, size);
+    result.copyWithin(written + prefix.length, linesAt + start, linesAt + end);
+    written += prefix.length + end - start;
+    start = end;
+  }
+  return result.subarray(0, size);
+}
+
 /** Turns a stream's chunks, none longer than a line may be, into whole and prefixed lines. */
 export class LineAssembler {
   #pending = '';

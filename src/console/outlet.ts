@@ -31,7 +31,7 @@ export class Outlet {
   }
 
   get isCongested(): boolean {
-    return !this.isClosed && this.#unwritten > CONGESTED_BYTES;
+    return !this.isClosed && this.stream.writableLength > CONGESTED_BYTES;
   }
 
   /** Writes whole lines. Only a prompt is left unfinished, and then its `owner` is given. */

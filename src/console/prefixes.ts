@@ -12,9 +12,11 @@ export const coloredPrefix = (label: string, index: number, paint: ChalkInstance
 export const rankPrefix = (host: string, rank: number, paint: ChalkInstance): string =>
   coloredPrefix(`${host}:${rankName(rank)}`, rank, paint);
 
+export const MPI_TAG_SIGN = ']<std';
+
 /** Open MPI's `[1,5]<stdout>:` gains the host of that MPI rank, in the form that SageMaker's toolkit prints. */
 export function addMpiHosts(lines: string, hostOf: (rank: number) => string | undefined): string {
-  if (!lines.includes(']<std')) return lines;
+  if (!lines.includes(MPI_TAG_SIGN)) return lines;
   return lines.replace(
     /\[(\d+),(\d+)\](<std(?:out|err)>:)/g,
     (tag, job: string, rank: string, stream: string) => {

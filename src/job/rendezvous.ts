@@ -1,4 +1,3 @@
-import {isIP} from 'node:net';
 import {messageOf} from '../input/errors.ts';
 import {UnfitHostsError} from '../plan/host-names.ts';
 import type {Response, Route} from '../protocol/calls.ts';
@@ -46,7 +45,7 @@ export function candidateAddresses({host, facts}: Pick<LiveHost, 'host' | 'facts
     (entry.address.includes(':') ? 1 : 0);
   const own = facts.addresses.toSorted((a, b) => rank(a) - rank(b)).map(({address}) => address);
   // Behind NAT, the address in the hostfile is on none of the host's interfaces.
-  return isIP(host.name) && !own.includes(host.name) && !/^(127\.|::1$)/.test(host.name)
+  return /:|^[\d.]+$/.test(host.name) && !own.includes(host.name) && !/^(127\.|::1$)/.test(host.name)
     ? [...own, host.name]
     : own;
 }

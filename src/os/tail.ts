@@ -10,7 +10,7 @@ export class Tail {
     this.#size += chunk.length;
     if (this.#size > 2 * this.limit) {
       const kept = chunk.length >= this.limit ? chunk : Buffer.concat(this.#chunks);
-      this.#chunks = [Buffer.from(kept.subarray(-this.limit))];
+      this.#chunks = [kept.subarray(-this.limit)];
       this.#size = this.limit;
     }
   };

@@ -1,4 +1,4 @@
-import {isIPv6} from 'node:net';
+import {isIP} from 'node:net';
 import {HostError, UsageError} from '../input/errors.ts';
 import {groupBy} from '../input/group-by.ts';
 import {foldNumbers} from '../input/number-list.ts';
@@ -8,6 +8,9 @@ import {MAX_HOSTS} from './limits.ts';
 // A name can reach the command line of ssh or srun, so it never starts with "-" and holds no shell syntax.
 const HOST_NAME = /^\w[\w.-]{0,252}$/;
 const MAX_PATTERN_LENGTH = 65_536;
+
+/** Node takes milliseconds to compile its pattern, which a name without a colon does not need. */
+const isIPv6 = (text: string): boolean => /:.*:/.test(text) && isIP(text) === 6;
 
 const tooManyHosts = (): UsageError =>
   new UsageError(`This names more than ${MAX_HOSTS} hosts, which is the limit.`);

@@ -30,7 +30,7 @@ const Route = v.object({address: v.string(), from: v.string(), interface: v.opti
 export type Route = v.InferOutput<typeof Route>;
 
 /** The questions that a controller can put to an agent, each with the shape of its answer. */
-export const CALLS = {
+const HOST_CALLS = {
   /** Makes the ranks' environment, finds the script and counts the devices. */
   prepare: {request: HostSetup, response: HostFacts},
   inventory: {request: Nothing, response: Inventory},
@@ -60,7 +60,12 @@ export const CALLS = {
     request: v.object({gang: v.number()}),
     response: v.array(v.object({rank: v.number(), dump: v.optional(v.string())})),
   },
+  /** What activating this prefix changes in the host's environment. */
+  activate: {request: v.string(), response: Strings},
+  findProgram: {request: v.string(), response: v.optional(v.string())},
+};
 
+const FILE_CALLS = {
   /** The answer is the same from hosts that share their cache. */
   cacheId: {request: Nothing, response: v.string()},
   missingFiles: {request: v.array(Content), response: v.array(v.string())},
@@ -77,8 +82,6 @@ export const CALLS = {
   /** The prefix of the environment that was unpacked from this content. */
   findEnvironment: {request: Content, response: v.optional(v.string())},
   unpackEnvironment: {request: Content, response: v.string()},
-  /** What activating this prefix changes in the host's environment. */
-  activate: {request: v.string(), response: Strings},
   clearCaches: {request: v.object({isDryRun: v.boolean()}), response: v.number()},
   /** The paths among these that do not exist. */
   missingPaths: {request: v.array(v.string()), response: v.array(v.string())},
@@ -88,9 +91,15 @@ export const CALLS = {
     response: v.optional(v.object({source: v.string(), entries: v.array(TreeEntry)})),
   },
   readPiece: {request: v.object({path: v.string(), offset: v.number()}), response: v.instance(Buffer)},
-  findProgram: {request: v.string(), response: v.optional(v.string())},
 };
 
+export const CALLS = {...HOST_CALLS, ...FILE_CALLS};
+
+export type FileMethod = keyof typeof FILE_CALLS;
 export type Method = keyof typeof CALLS;
 export type Request<Name extends Method> = v.InferOutput<(typeof CALLS)[Name]['request']>;
 export type Response<Name extends Method> = v.InferOutput<(typeof CALLS)[Name]['response']>;
+
+export type Handlers<Names extends Method> = {
+  [Name in Names]: (request: Request<Name>, body: Buffer) => Response<Name> | Promise<Response<Name>>;
+};

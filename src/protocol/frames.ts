@@ -9,16 +9,18 @@ export interface Frame {
   readonly body: Buffer;
 }
 
-export function encodeFrame(header: object, body: Buffer = NO_BODY): Buffer {
+/** All of a frame but its body, which can then be written without a copy. */
+export function encodeHead(header: object, bodyBytes: number): Buffer {
   const json = JSON.stringify(header);
-  const headerBytes = Buffer.byteLength(json);
-  const frame = Buffer.allocUnsafe(LENGTHS_BYTES + headerBytes + body.length);
-  frame.writeUInt32BE(headerBytes, 0);
-  frame.writeUInt32BE(body.length, 4);
-  frame.write(json, LENGTHS_BYTES);
-  body.copy(frame, LENGTHS_BYTES + headerBytes);
-  return frame;
+  const head = Buffer.allocUnsafe(LENGTHS_BYTES + Buffer.byteLength(json));
+  head.writeUInt32BE(head.length - LENGTHS_BYTES, 0);
+  head.writeUInt32BE(bodyBytes, 4);
+  head.write(json, LENGTHS_BYTES);
+  return head;
 }
+
+export const encodeFrame = (header: object, body?: Buffer): Buffer =>
+  body ? Buffer.concat([encodeHead(header, body.length), body]) : encodeHead(header, 0);
 
 /** Turns a byte stream, cut anywhere, back into frames. It throws on bytes that are no frame. */
 export class FrameDecoder {

@@ -1,4 +1,5 @@
-import {readFile, stat} from 'node:fs/promises';
+import {readFile, stat} from 'node:fs';
+import {promisify} from 'node:util';
 import {formatSize} from '../input/quantities.ts';
 import {MAX_INPUT_BYTES, decodeTextFile} from '../input/text-file.ts';
 import {within} from '../os/waiting.ts';
@@ -48,11 +49,13 @@ export class ResetWatcher {
   }
 
   async #readIfChanged(): Promise<string | undefined> {
-    const file = await stat(this.path);
+    // Not node:fs/promises, which every agent would spend milliseconds loading.
+    const file = await promisify(stat)(this.path);
     const version = `${file.ino} ${file.size} ${file.ctimeMs}`;
     if (!file.isFile() || (file.size > ALWAYS_READ_BYTES && version === this.#version)) return undefined;
     this.#version = version;
-    if (file.size <= MAX_INPUT_BYTES) return decodeTextFile(this.path, await readFile(this.path)).text;
+    if (file.size <= MAX_INPUT_BYTES)
+      return decodeTextFile(this.path, await promisify(readFile)(this.path)).text;
     if (!this.#hasWarned)
       this.listener.onWarning(`${this.path} is over ${formatSize(MAX_INPUT_BYTES)}, so it is ignored.`);
     this.#hasWarned = true;

@@ -1,4 +1,5 @@
-import {readFileSync} from 'node:fs';
+import {existsSync, readFileSync} from 'node:fs';
+import {join} from 'node:path';
 import {HostError} from '../input/errors.ts';
 import {formatDuration} from '../input/quantities.ts';
 import {GREETING, MARKER} from '../protocol/markers.ts';
@@ -7,16 +8,39 @@ import findNode from './find-node.sh';
 import {shellWord, withoutComments, type Shell} from './shell.ts';
 import type {Access, Channel} from './transport.ts';
 
-/** Reads exactly the agent's code from standard input, leaves the rest for the agent, and runs it. */
+/** Reads exactly the agent's source and bytecode from standard input, leaves the rest for the agent, and runs it. */
 const LOADER = `
-const code = Buffer.alloc(+process.argv[1]);
-for (let read = 0; read < code.length; )
-  try { read += fs.readSync(0, code, read, code.length - read) || process.exit(1) }
-  catch (error) { if (error.code !== "EAGAIN") throw error }
-vm.compileFunction(String(code), ["require"], {filename: "agent"})(require)`.replace(/\n */g, ' ');
+const take = size => {
+  const bytes = Buffer.allocUnsafeSlow(size);
+  for (let read = 0; read < size; )
+    try { read += fs.readSync(0, bytes, read, size - read) || process.exit(1) }
+    catch (error) { if (error.code !== "EAGAIN") throw error }
+  return bytes
+};
+const [source, bytecode] = [0, 1].map(() => take(take(4).readUInt32BE()));
+const cachedData = bytecode.length > 0 && process.arch === "${process.arch}" ? bytecode : undefined;
+new vm.Script(String(source), {filename: "agent", cachedData}).runInThisContext()({}, {}, require)`.replace(
+  /\n */g,
+  ' ',
+);
 
-let agentCode: Buffer | undefined;
-const loadAgent = (): Buffer => (agentCode ??= readFileSync(new URL('agent.cjs', import.meta.url)));
+const payloads = new Map<string, Buffer>();
+
+function withLength(path: string): Buffer[] {
+  const [bytes, length] = [existsSync(path) ? readFileSync(path) : Buffer.alloc(0), Buffer.alloc(4)];
+  length.writeUInt32BE(bytes.length);
+  return [length, bytes];
+}
+
+/** The agent, with its bytecode if the host's Node is of the version that built that. */
+function agentFor(version: string): Buffer {
+  const files = ['agent.js', `agent.${/^v[\d.]+$/.test(version) ? version : ''}-${process.arch}.bytecode`];
+  const payload =
+    payloads.get(version) ??
+    Buffer.concat(files.flatMap(file => withLength(join(import.meta.dirname, file))));
+  payloads.set(version, payload);
+  return payload;
+}
 
 /** The first commands for a host's shell: become the agent under a Node that works, or say that there is none. */
 export function findNodeCommands({remoteNode}: Access, channel: Channel): string {
@@ -25,7 +49,7 @@ export function findNodeCommands({remoteNode}: Access, channel: Channel): string
       ? `try_node ${remoteNode.startsWith('~/') ? `"$HOME"${shellWord(remoteNode.slice(1))}` : shellWord(remoteNode)}`
       : 'try_node node';
   return [
-    `marker=${MARKER} loader=${shellWord(LOADER)} agent_bytes=${loadAgent().length}`,
+    `marker=${MARKER} loader=${shellWord(LOADER)} version=${process.version}`,
     withoutComments(findNode),
     channel.node === undefined ? `${candidates}; no_node` : `become_agent ${shellWord(channel.node)}`,
   ].join('\n');
@@ -40,16 +64,16 @@ export function nextAnswer(shell: Shell, timeoutMs: number, signal: AbortSignal)
 
 /** Goes on from the answer to `findNodeCommands` until the agent has greeted. */
 export async function startAgent({shell, answer}: Login, access: Access, signal: AbortSignal): Promise<void> {
-  const [verdict, ...system] = answer;
-  if (verdict === 'no-node') {
+  let details = answer.slice(1);
+  if (answer[0] === 'no-node') {
     if (access.remoteNode !== undefined) {
       throw new HostError(
         `--remote-node ${access.remoteNode} is not Node 20 or later there. Check the path, or leave it out.`,
       );
     }
-    await (await import('./node-binary.ts')).supplyNode(shell, system, access, signal);
+    details = await (await import('./node-binary.ts')).supplyNode(shell, details, access, signal);
   }
-  shell.channel.stdin.write(loadAgent());
+  shell.channel.stdin.write(agentFor(details[0] ?? ''));
   const [greeting] = await nextAnswer(shell, access.connectTimeoutMs, signal);
   if (greeting !== GREETING) throw new HostError(`the agent did not start.${shell.quoteNoise()}`);
 }

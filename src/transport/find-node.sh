@@ -1,14 +1,18 @@
-# Functions for the host's sh. The launcher sets $marker, $loader and $agent_bytes.
+# Functions for the host's sh. The launcher sets $marker, $loader, and $version for a Node that needs no check.
 
 say() { printf '\n%s %s\n' "$marker" "$*"; }
 
 become_agent() {
-  say starting
-  exec "$1" -e "$loader" -- "$agent_bytes" rankrun-agent
+  say starting "$version"
+  # Node would take longer to read these than to start. The agent puts the variable back.
+  export LAUNCH_CA_CERTS="${NODE_EXTRA_CA_CERTS-}"
+  unset NODE_EXTRA_CA_CERTS
+  exec "$1" -e "$loader" -- rankrun-agent
 }
 
 is_new_enough() {
-  case $("$1" --version 2>/dev/null </dev/null) in
+  version=$("$1" --version 2>/dev/null </dev/null)
+  case $version in
     v[2-9][0-9].* | v[1-9][0-9][0-9].*) return 0 ;;
     *) return 1 ;;
   esac

@@ -1,4 +1,3 @@
-import {execa} from 'execa';
 import ssh2, {type AnyAuthMethod, type ParsedKey} from 'ssh2';
 import {readSystemFile} from '../os/process-table.ts';
 import type {SshConfig} from './ssh-config.ts';
@@ -91,6 +90,7 @@ export class Keyring {
     const usesProgram =
       /^(force|prefer)$/.test(wish) || (!askSecret && display !== undefined && wish !== 'never');
     if (!program || !usesProgram) return askSecret?.(prompt);
+    const {execa} = await import('execa');
     const {failed, stdout} = await execa(program, [prompt], {
       stdin: 'ignore',
       reject: false,

@@ -2,6 +2,7 @@ import {createHmac, randomBytes} from 'node:crypto';
 import {appendFileSync, mkdirSync} from 'node:fs';
 import {dirname} from 'node:path';
 import {readSystemFile} from '../os/process-table.ts';
+import {matchesPattern} from './host-patterns.ts';
 import type {SshConfig} from './ssh-config.ts';
 import {changedHostKey, revokedHostKey, unknownHostKey} from './ssh-failures.ts';
 import type {ConnectError} from './transport.ts';
@@ -27,15 +28,6 @@ export const parseKnownHosts = (text: string, file: string): KnownKey[] =>
 
 const hashName = (name: string, salt: Buffer): string =>
   `|1|${salt.toString('base64')}|${createHmac('sha1', salt).update(name).digest('base64')}`;
-
-function matchesPattern(pattern: string, name: string): boolean {
-  if (!/[*?]/.test(pattern)) return pattern === name;
-  const expression = pattern
-    .replace(/[^*?\w]/g, '\\$&')
-    .replaceAll('?', '.')
-    .replace(/\*+/g, '.*');
-  return new RegExp(`^${expression}$`).test(name);
-}
 
 export function coversHost({hosts}: KnownKey, name: string): boolean {
   if (hosts.startsWith('|1|'))

@@ -45,13 +45,13 @@ async function upload(shell: Shell, bytes: Buffer, timeoutMs: number, signal: Ab
   }
 }
 
-/** Has a host without Node start one from its cache, which gets the launcher's binary the first time. */
+/** Has a host without Node start one from its cache, which gets the launcher's binary the first time. Returns what it says as it starts. */
 export async function supplyNode(
   shell: Shell,
   system: readonly string[],
   access: Access,
   signal: AbortSignal,
-): Promise<void> {
+): Promise<string[]> {
   const [theirs, ours] = [system.join(' '), `${type()} ${machine()}`];
   if (access.nodeBinary === undefined && theirs !== ours) {
     throw new HostError(`it has no Node 20 or later, and ours is for ${ours}, not ${theirs}. ${ADVICE}`);
@@ -62,10 +62,10 @@ export async function supplyNode(
   // Megabytes may still be on their way when the last write has been taken.
   const timeoutMs = Math.max(access.connectTimeoutMs, access.heartbeatTimeoutMs);
   for (;;) {
-    const [answer] = await nextAnswer(shell, timeoutMs, signal);
+    const [answer, ...details] = await nextAnswer(shell, timeoutMs, signal);
     switch (answer) {
       case 'starting':
-        return;
+        return details;
       case 'waiting':
         break;
       case 'send':

@@ -1,11 +1,7 @@
 import {existsSync} from 'node:fs';
 import {homedir, hostname, userInfo} from 'node:os';
-import {execa} from 'execa';
 import {groupBy} from '../input/group-by.ts';
-import {lastLines} from '../input/wording.ts';
-import {ConnectError, type HostKeyPolicy, type SshOptions} from './transport.ts';
-
-const RESOLVE_TIMEOUT_MS = 30_000;
+import type {HostKeyPolicy, SshOptions} from './transport.ts';
 
 /** What the user asked for, before their SSH configuration has had its say. */
 export interface Destination {
@@ -107,39 +103,6 @@ export function parseSshConfig(output: string, destination: Destination, options
     hostKeyPolicy: options.hostKeyPolicy ?? (acceptsNew ? 'accept-new' : 'strict'),
     setting,
   };
-}
-
-/** OpenSSH's defaults, for a machine that does not have it. */
-function defaultsFor({name, user, port, key}: Destination, {config}: SshOptions): string {
-  if (config !== undefined)
-    throw new ConnectError(
-      '--ssh-config needs the ssh command, which is not on the PATH. Install it.',
-      'final',
-    );
-  const keys = key === undefined ? ['id_ed25519', 'id_ecdsa', 'id_rsa'].map(file => `~/.ssh/${file}`) : [key];
-  return [
-    `hostname ${name}`,
-    `user ${user ?? account().username}`,
-    `port ${port ?? 22}`,
-    ...keys.map(file => `identityfile ${file}`),
-    'userknownhostsfile ~/.ssh/known_hosts',
-    'globalknownhostsfile /etc/ssh/ssh_known_hosts',
-  ].join('\n');
-}
-
-/** Only ssh itself reads its configuration rightly, with every Include and Match. */
-export async function resolveSshConfig(destination: Destination, options: SshOptions): Promise<SshConfig> {
-  const words = ['-T', '-G', ...destinationArguments(destination, options)];
-  const result = await execa('ssh', words, {stdin: 'ignore', reject: false, timeout: RESOLVE_TIMEOUT_MS});
-  if (result.failed && result.code !== 'ENOENT') {
-    const reason = lastLines(result.stderr.replaceAll('\r', ''), 3) || (result.shortMessage ?? '');
-    throw new ConnectError(`ssh cannot read its configuration: ${reason}`, 'final');
-  }
-  return parseSshConfig(
-    result.failed ? defaultsFor(destination, options) : result.stdout,
-    destination,
-    options,
-  );
 }
 
 const OPENSSH_ONLY = [

@@ -1,40 +1,33 @@
-import {lookup} from 'node:dns/promises';
 import {hostname} from 'node:os';
 import {isLoopback, ownAddresses} from '../os/machine.ts';
+import {resolveName} from '../os/names.ts';
 import {findProgram} from '../os/programs.ts';
-import {unlessAborted, within} from '../os/waiting.ts';
+import {unlessAborted} from '../os/waiting.ts';
 import type {Host} from '../plan/hostfile.ts';
 import {localTransport} from './local.ts';
-import {openWithOpenssh} from './openssh.ts';
-import {account, resolveSshConfig, type SshConfig} from './ssh-config.ts';
-import {Ssh2Client} from './ssh2.ts';
+import {account, type SshConfig} from './ssh-config.ts';
+import {SshResolver} from './ssh-resolver.ts';
+import type {Ssh2Client} from './ssh2.ts';
 import {ConnectError, type Access, type Channel, type Transport} from './transport.ts';
-
-const LOOKUP_TIMEOUT_MS = 2000;
 
 /** Another port or user on this machine is somewhere else: a container, say. */
 async function isThisMachine(config: SshConfig): Promise<boolean> {
   const isDirect = config.jump === undefined && config.setting('proxycommand') === undefined;
   if (!isDirect || config.port !== 22 || config.user !== account().username) return false;
   if (config.hostname.toLowerCase() === hostname().toLowerCase()) return true;
-  const found = await within(
-    LOOKUP_TIMEOUT_MS,
-    lookup(config.hostname).catch(() => undefined),
-  );
-  return (
-    found !== undefined &&
-    (isLoopback(found.address) || ownAddresses().some(({address}) => address === found.address))
-  );
+  const found = await resolveName(config.hostname);
+  return found !== undefined && (isLoopback(found) || ownAddresses().some(({address}) => address === found));
 }
 
 /** `ssh2`, `openssh`, or `auto`, which takes the first of no SSH, ssh2 and OpenSSH that will do. */
 export class SshTransport implements Transport {
-  readonly #ssh2: Ssh2Client;
+  readonly #resolver: SshResolver;
   readonly #needOpenssh = new Set<string>();
-  readonly #configs = new Map<string, SshConfig>();
+  readonly #configs = new Map<string, Promise<SshConfig>>();
+  #ssh2: Promise<Ssh2Client> | undefined;
 
   constructor(private readonly access: Access) {
-    this.#ssh2 = new Ssh2Client(access);
+    this.#resolver = new SshResolver(access.ssh);
   }
 
   async open(host: Host, signal: AbortSignal): Promise<Channel> {
@@ -45,14 +38,17 @@ export class SshTransport implements Transport {
       port: host.port ?? ssh.port,
       key: ssh.key,
     };
-    const config =
-      this.#configs.get(host.name) ?? (await unlessAborted(signal, resolveSshConfig(destination, ssh)));
-    this.#configs.set(host.name, config);
+    const resolved = this.#configs.get(host.name) ?? this.#resolver.resolve(destination);
+    this.#configs.set(host.name, resolved);
+    // ssh2 is loaded while ssh is reading its configuration.
+    if (transport !== 'openssh')
+      this.#ssh2 ??= import('./ssh2.ts').then(({Ssh2Client}) => new Ssh2Client(this.access));
+    const [config, ssh2] = await unlessAborted(signal, Promise.all([resolved, this.#ssh2]));
     if (transport === 'auto' && (await isThisMachine(config))) return localTransport.open(host, signal);
-    if (transport === 'openssh' || this.#needOpenssh.has(host.name))
-      return openWithOpenssh(destination, config, this.access);
+    if (!ssh2 || this.#needOpenssh.has(host.name))
+      return (await import('./openssh.ts')).openWithOpenssh(destination, config, this.access);
     try {
-      return await this.#ssh2.open(config, signal);
+      return await ssh2.open(config, signal);
     } catch (error) {
       if (transport === 'auto' && error instanceof ConnectError) this.#offerOpenssh(error, host);
       throw error;
@@ -60,7 +56,7 @@ export class SshTransport implements Transport {
   }
 
   close(): void {
-    this.#ssh2.close();
+    void this.#ssh2?.then(client => client.close());
   }
 
   /** A refused host key is final, and so never gets here. */

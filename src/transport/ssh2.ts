@@ -7,8 +7,9 @@ import {deferred, ignore, unlessAborted} from '../os/waiting.ts';
 import {Keyring} from './keyring.ts';
 import {KnownHosts, type HostRecord} from './known-hosts.ts';
 import {endOf} from './process-channel.ts';
-import {findOpensshFeature, lastHop, resolveSshConfig, type SshConfig} from './ssh-config.ts';
+import {findOpensshFeature, lastHop, type SshConfig} from './ssh-config.ts';
 import {connectionDropped, loginRefused, networkFailure} from './ssh-failures.ts';
+import {SshResolver} from './ssh-resolver.ts';
 import {ConnectError, type Access, type Channel, type ChannelEnd} from './transport.ts';
 
 const MAX_JUMPS = 8;
@@ -204,7 +205,7 @@ export class Ssh2Client {
     const hop = lastHop(jumps);
     const signal = AbortSignal.any([this.#closing.signal, AbortSignal.timeout(this.access.connectTimeoutMs)]);
     try {
-      return await this.#logIn(await resolveSshConfig(hop, this.access.ssh), signal, jumpsSoFar);
+      return await this.#logIn(await new SshResolver(this.access.ssh).resolve(hop), signal, jumpsSoFar);
     } catch (error) {
       const cause = error instanceof ConnectError ? error : new ConnectError('it did not answer.', 'down');
       throw Object.assign(new ConnectError(`the jump host ${hop.name}: ${cause.message}`, cause.failure), {

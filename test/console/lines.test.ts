@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import {expect, test} from 'vitest';
-import {LineAssembler, MAX_LINE_BYTES} from '../../src/console/lines.ts';
+import {LineAssembler, MAX_LINE_BYTES, prefixLines} from '../../src/console/lines.ts';
 
 function assemble(chunks: string[]) {
   const lines = new LineAssembler('> ');
@@ -26,4 +26,15 @@ test('a line past the limit is split between characters', () => {
       .toString()
       .slice(-6),
   ).toBe('é\n> é\n');
+});
+
+test('the fast way to prefix lines gives what the plain one does', () => {
+  fc.assert(
+    fc.property(fc.array(fc.stringMatching(/^[a-z ]*$/)), lines => {
+      const text = lines.map(line => `${line}\n`).join('');
+      expect(prefixLines(Buffer.from('lead'), Buffer.from('> '), Buffer.from(text)).toString()).toBe(
+        `lead${assemble([text])}`,
+      );
+    }),
+  );
 });
