@@ -39,13 +39,19 @@ export interface TaskDefaults {
 
 const asIs = (text: string): string => text;
 
+/** pandas writes 2 as 2.0 once its column has a gap. */
+const count =
+  (min: number, max: number) =>
+  (text: string, what: string): number =>
+    parseInteger(text.replace(/\.0+$/, ''), what, min, max);
+
 function parseName(text: string, what: string): string {
-  if (/^[^\p{C}]{1,200}$/u.test(text)) return text;
+  if (/^[^\p{Cc}\p{Cs}]{1,200}$/u.test(text)) return text;
   throw new UsageError(`${what} must be 1 to 200 printable characters, not ${quote(text)}.`);
 }
 
 function parsePriority(text: string, what: string): number {
-  if (/^[+-]?\d{1,9}(\.\d+)?$/.test(text)) return Number(text);
+  if (/^[+-]?\d{1,9}(\.\d+)?(e[+-]?\d{1,2})?$/i.test(text)) return Number(text);
   throw new UsageError(`${what} must be a number, not ${quote(text)}. Higher ones run first.`);
 }
 
@@ -75,7 +81,7 @@ function readWork(fields: Fields, place: string): {work: Work; env?: Record<stri
   const [command, target] = [fields.get('command'), fields.value('function', nonEmpty)];
   if (target !== undefined && !command) return {work: readFunction(fields, target, place)};
   if (target !== undefined || !command)
-    throw new UsageError(`${place}: a task needs a command or a function, and not both.`);
+    throw new UsageError(`${place}: a task needs a command or a function${command ? ', and not both' : ''}.`);
   const stray = fields.get('args') ?? fields.get('kwargs');
   if (stray)
     throw new UsageError(
@@ -115,12 +121,9 @@ function readInput(item: YamlValue, task: Fields): TaskInput {
 }
 
 function readNeeds(fields: Fields, {kind}: Work): Resources {
-  const devices =
-    fields.value('devices', (text, what) => parseInteger(text, what, 0, MAX_SLOTS)) ??
-    (kind === 'function' ? 0 : 1);
+  const devices = fields.value('devices', count(0, MAX_SLOTS)) ?? (kind === 'function' ? 0 : 1);
   // Slots limit the tasks that take one. Without a core each, nothing would limit the others.
-  const cores =
-    fields.value('cores', (text, what) => parseInteger(text, what, 1, 65_536)) ?? (devices === 0 ? 1 : 0);
+  const cores = fields.value('cores', count(1, 65_536)) ?? (devices === 0 ? 1 : 0);
   return {
     devices,
     cores,
@@ -140,8 +143,7 @@ function readTask(fields: Fields, place: string, index: number, defaults: TaskDe
     key: createHash('sha256').update(JSON.stringify(identity)).digest('base64url').slice(0, 16),
     needs: readNeeds(fields, work),
     priority: fields.value('priority', parsePriority) ?? 0,
-    retries:
-      fields.value('retries', (text, what) => parseInteger(text, what, 0, MAX_RETRIES)) ?? defaults.retries,
+    retries: fields.value('retries', count(0, MAX_RETRIES)) ?? defaults.retries,
     timeoutMs: fields.value('timeout', parsePositiveDuration),
     minRunTimeMs: fields.value('min-run-time', parsePositiveDuration),
     category: fields.value('category', parseCategory),
@@ -166,9 +168,9 @@ function distinguish(tasks: readonly Task[]): Task[] {
       throw new UsageError(`${place}: duplicate name ${quote(name)}. ${fix}`);
     }
     places.set(name, place);
-    const count = repeats.get(key) ?? 0;
-    repeats.set(key, count + 1);
-    return count === 0 ? task : {...task, key: `${key}.${count}`};
+    const seen = repeats.get(key) ?? 0;
+    repeats.set(key, seen + 1);
+    return seen === 0 ? task : {...task, key: `${key}.${seen}`};
   });
 }
 
@@ -176,8 +178,8 @@ function distinguish(tasks: readonly Task[]): Task[] {
 export function parseTaskFile(file: TextFile, defaults: TaskDefaults): Task[] {
   const tasks: Task[] = [];
   for (const entry of readEntries(file)) {
-    const combinations = expandMatrix(new Fields(entry, TASK_KEYS).get('matrix'), count => {
-      if (tasks.length + count > MAX_TASKS)
+    const combinations = expandMatrix(new Fields(entry, TASK_KEYS).get('matrix'), size => {
+      if (tasks.length + size > MAX_TASKS)
         throw new UsageError(
           `${entry.place}: this makes more than ${MAX_TASKS} tasks, which is the limit. Split the batch.`,
         );

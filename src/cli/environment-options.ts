@@ -28,7 +28,7 @@ export async function readOverrides(given: Given, usesDeepspeedEnv = true): Prom
   }
   return Object.fromEntries([
     ...assignments.flat(),
-    ...given.all('env', text => parseEnvOption(text, process.env)),
+    ...given.all('env', (text, source) => parseEnvOption(text, process.env, source)),
   ]);
 }
 

@@ -15,6 +15,13 @@ export type YamlValue = {readonly place: string} &
 const MAX_VALUES = 2_000_000;
 const MAX_DEPTH = 32;
 
+/** What comes along with text that is pasted, and says more than the parser's own complaint. */
+const PASTED = [
+  [/^```/m, 'this line is a Markdown fence, and no part of the file. Remove it.'],
+  [/^[ -]*\u00A0|:\u00A0/m, 'this line has a no-break space, as from a web page. Retype its spaces.'],
+  [/^\s*\/\//m, 'a comment starts with "#", not "//".'],
+] as const;
+
 class Reader {
   #count = 0;
 
@@ -72,10 +79,13 @@ export function parseYaml({name, text}: TextFile, firstLine = 1): YamlValue {
     logLevel: 'error',
   });
   const [error] = document.errors;
-  if (error)
-    throw new UsageError(
-      `${placeOf(error.pos[0])}: ${error.message.replace(/[:;] .*/s, '')}. Check the indentation, and quote any value that holds ": ".`,
+  if (error) {
+    const pasted = PASTED.map(([pattern, problem]) => ({offset: text.search(pattern), problem})).find(
+      ({offset}) => offset !== -1,
     );
+    const problem = `${error.message.replace(/[:;] .*/s, '')}. Check the indentation, and quote any value that holds ": ".`;
+    throw new UsageError(`${placeOf(pasted?.offset ?? error.pos[0])}: ${pasted?.problem ?? problem}`);
+  }
   const undecoded = text.replace(/(^|\s)#.*/g, comment => ' '.repeat(comment.length)).indexOf('\uFFFD');
   if (undecoded !== -1)
     throw new UsageError(`${placeOf(undecoded)}: this is not UTF-8. Save the file as UTF-8.`);

@@ -61,7 +61,7 @@ function parseJson(text: string): object {
   try {
     return Object(JSON.parse(text)) as object;
   } catch (error) {
-    throw new UsageError(`This is not valid JSON (${messageOf(error)}).`);
+    throw new UsageError(`This is not valid JSON (${messageOf(error).replace(/\s+/g, ' ')}).`);
   }
 }
 

@@ -1,4 +1,4 @@
-import {execa} from 'execa';
+import {spawn} from 'node:child_process';
 import {DEVICE_MASKS, definedVariables} from '../plan/forwarding.ts';
 import {processChannel} from './process-channel.ts';
 import type {Channel, Transport} from './transport.ts';
@@ -8,10 +8,8 @@ export function commandChannel(
   [program = '', ...words]: readonly string[],
   env = process.env,
 ): Promise<Channel> {
-  return processChannel(
-    execa(program, words, {detached: true, buffer: false, reject: false, env, extendEnv: false}),
-    false,
-  );
+  // Not execa: loading it makes our standard input non-blocking, for the shell that shares it too.
+  return processChannel(spawn(program, words, {detached: true, env}), false);
 }
 
 export const templateTransport = (template: readonly string[]): Transport => ({

@@ -60,6 +60,8 @@ test.each([
     `- {command: x, matrix: {${[...'abcdefghijklmnopqrstuvwxyz'].map(key => `${key}: [1, 2, 3]`)}}}`,
     'more than 100000 tasks',
   ],
+  ['```yaml\n- command: x\n```', 'tasks.yaml:1: this line is a Markdown fence'],
+  ['- name: a\n  command:\u00A0x\n  devices: 1', 'tasks.yaml:2: this line has a no-break space'],
   ['# nothing', 'lists no tasks'],
 ])('%s is refused', (text, message) => {
   expect(() => parse(text)).toThrow(message);

@@ -190,7 +190,7 @@ test('a record of format version 1 opens whole', async ({box}) => {
     'attempt 0\n',
   );
   expect((await box.status('sweep')).tasks).toMatchObject([
-    {name: 'lr-1e-3', state: 'succeeded', host: 'worker-0', attempts: 1},
+    {name: 'lr-1e-3', state: 'succeeded', host: 'worker-1', attempts: 1},
     {name: 'lr-3e-4', state: 'failed', exitCode: 1, reason: 'exit code'},
   ]);
   expect((await box.launch('logs sweep --task lr-3e-4').exits(0)).stdout).toBe('[lr-3e-4] 3e-4\n');

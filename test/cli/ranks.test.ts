@@ -265,3 +265,10 @@ test.skipIf(lacks('linux'))(
     );
   },
 );
+
+test("a variable that is hidden from Node's start still reaches the ranks", async ({box}) => {
+  const script = 'echo "${NODE_EXTRA_CA_CERTS-unset} ${LAUNCH_CA_CERTS-unset}"';
+  expect((await box.job('--no-prefix', script).exits(0)).stdout).toBe('unset unset\n');
+  box.env.NODE_EXTRA_CA_CERTS = '/some/ca file.pem';
+  expect((await box.job('--no-prefix', script).exits(0)).stdout).toBe('/some/ca file.pem unset\n');
+});

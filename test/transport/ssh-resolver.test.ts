@@ -1,0 +1,28 @@
+import {expect} from 'vitest';
+import {SshResolver} from '../../src/transport/ssh-resolver.ts';
+import {lacks} from '../support/needs.ts';
+import {test} from '../support/sandbox.ts';
+
+const NAMES = ['gpu1', 'gpu2', 'GPU3', 'login', '10.0.0.1', '010.0.0.1', '10.1', '::1'];
+
+test
+  .skipIf(lacks('openssh'))
+  .for([
+    'Host *\nPort 2200',
+    'Host gpu2\nPort 2200',
+    'Host=gpu? !gpu1\nUser alice',
+    'Host "login"\nUser alice',
+    'Host gpu1\nHostName gpu1',
+    'Host *\nHostName %h.cluster',
+    'Match host login\nUser alice',
+    'UserKnownHostsFile /known/%h',
+    'Include FOLDER/more',
+  ])('under %j, each host gets what ssh says of it alone', async (text, {box}) => {
+  box.write('more', 'Host login\nPort 2201');
+  const options = {config: box.write('config', text.replace('FOLDER', box.dir))};
+  const shared = new SshResolver(options);
+  for (const name of NAMES) {
+    const [reused, alone] = [await shared.resolve({name}), await new SshResolver(options).resolve({name})];
+    expect(reused).toEqual({...alone, setting: expect.any(Function)});
+  }
+});
