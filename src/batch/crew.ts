@@ -51,6 +51,11 @@ export class Crew {
 
   constructor(private readonly context: CrewContext) {}
 
+  /** As the hostfile lists them. */
+  get inOrder(): Member[] {
+    return this.context.spec.hosts.flatMap(({name}) => this.members.get(name) ?? []);
+  }
+
   get expectsHosts(): boolean {
     return this.#pending.size > 0;
   }
@@ -79,7 +84,7 @@ export class Crew {
   listen(listener: CrewListener): void {
     this.#listener = listener;
     this.#warnOfProblems();
-    for (const member of this.members.values()) this.#introduce(member);
+    for (const member of this.inOrder) this.#introduce(member);
   }
 
   /** The host is tried again once its old tasks must be dead, so that no slot is ever shared. */

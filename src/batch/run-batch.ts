@@ -138,14 +138,14 @@ export class BatchRun {
     return packs;
   }
 
-  #announce({members}: Crew, stage: Stage): void {
+  #announce({inOrder}: Crew, stage: Stage): void {
     const {spec, record, screen} = this;
     const {length} = this.#board.tasks;
     const earlier =
       length < spec.tasks.length ? `, after ${spec.tasks.length - length} that have succeeded` : '';
     if (!spec.vine) stage.announce();
     screen.say(
-      `Job ${record.id}: ${plural(length, 'task')}${members.size > 0 ? ` on ${foldHosts(members.keys())}` : ''}${earlier}`,
+      `Job ${record.id}: ${plural(length, 'task')}${inOrder.length > 0 ? ` on ${foldHosts(inOrder.map(({host}) => host.name))}` : ''}${earlier}`,
     );
     this.#board.showProgress();
   }
