@@ -1,10 +1,10 @@
-import {readFile, stat} from 'node:fs';
+import {existsSync, readFile, stat} from 'node:fs';
 import {promisify} from 'node:util';
 import {formatSize} from '../input/quantities.ts';
 import {MAX_INPUT_BYTES, decodeTextFile} from '../input/text-file.ts';
 import {within} from '../os/waiting.ts';
 import type {ResetSnapshot} from '../protocol/host-facts.ts';
-import {parseResetFile} from './reset-file.ts';
+import {DEFAULT_RESET_FILE, parseResetFile} from './reset-file.ts';
 
 const POLL_MS = 250;
 const READ_DEADLINE_MS = 1000;
@@ -49,6 +49,8 @@ export class ResetWatcher {
   }
 
   async #readIfChanged(): Promise<string | undefined> {
+    // Most hosts never have the usual file, and it is on no network disk. This spares them Node's thread pool.
+    if (this.path === DEFAULT_RESET_FILE && !existsSync(this.path)) return undefined;
     // Not node:fs/promises, which every agent would spend milliseconds loading.
     const file = await promisify(stat)(this.path);
     const version = `${file.ino} ${file.size} ${file.ctimeMs}`;

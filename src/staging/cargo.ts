@@ -4,7 +4,6 @@ import {UsageError} from '../input/errors.ts';
 import {statOf} from '../os/programs.ts';
 import type {Found} from '../os/tree.ts';
 import type {HostSetup} from '../protocol/calls.ts';
-import {toRawPath} from '../protocol/files.ts';
 import {syncFilter} from './ignore-rules.ts';
 import {Hasher, checkSize, isOutside, listTree, mergeTrees, placeOfInput, type Shipped} from './manifest.ts';
 import {runsInCopy, type Shipping} from './shipping.ts';
@@ -33,7 +32,7 @@ export async function listInputs(root: string, inputs: readonly string[]): Promi
 
 async function listSynced({root, syncs, skipped, syncLimitBytes}: Shipping): Promise<Found[]> {
   if (!syncs) return [];
-  const entries = await listTree(root, '', syncFilter(skipped.map(path => toRawPath(relative(root, path)))));
+  const entries = await listTree(root, '', await syncFilter(root, skipped));
   checkSize(entries, syncLimitBytes);
   return entries;
 }

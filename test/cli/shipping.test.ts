@@ -66,6 +66,17 @@ test('--sync leaves out .git, outputs and what is ignored, and --input adds to i
   ]);
 });
 
+test('the rules of the repository above count too, unless they ignore the working folder itself', async ({
+  box,
+}) => {
+  for (const name of ['../.git/HEAD', 'model.ckpt', 'data/x']) box.write(name, '');
+  box.write('run.sh', 'ls');
+  box.write('../.gitignore', '*.ckpt\n/work/data\n');
+  expect((await box.launch('--sync --no-prefix run.sh').exits(0)).lines).toEqual(['hosts', 'run.sh']);
+  box.write('../.gitignore', '*\n');
+  expect((await box.launch('--sync --no-prefix run.sh').exits(0)).lines).toHaveLength(4);
+});
+
 test('a second run sends only what changed', async ({box}) => {
   box.write('run.sh', 'cat data');
   box.write('data', 'one\n');

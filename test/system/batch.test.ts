@@ -152,6 +152,30 @@ describe.skipIf(lacks('cluster', 'taskvine'))('a batch on real TaskVine', () => 
     expect(ran(cluster)).toEqual(['worker-1']);
   });
 
+  test('is found by its project name, and keeps a task off a worker that would end too soon', async () => {
+    const cluster = await useVine(2);
+    cluster.env.CATALOG_HOST = 'head:9097';
+    cluster.write('password', 'open sesame');
+    cluster.write('data', 'cached\n');
+    cluster.write(
+      'tasks.yaml',
+      '- {command: cat data, min-run-time: 1h, inputs: [{path: data, cache: worker, peer-transfer: false}]}',
+    );
+    cluster.on('head', 'cd /tmp; exec catalog_server --update-host 127.0.0.1:9');
+    await expect.poll(() => cluster.asRoot('head', 'ss -ltn')).toContain(':9097');
+    const run = cluster.launch(
+      'batch --engine taskvine --vine-no-workers --vine-project sweep --vine-password-file password tasks.yaml',
+    );
+    const join = (host: string, options: string) =>
+      cluster
+        .on(host, `exec vine_worker --gpus 1 --single-shot -M sweep -P password ${options} 2>&1`)
+        .waitFor('connected to manager');
+    await join('worker-0', '--wall-time 600');
+    await join('worker-1', '');
+    expect((await run.exits(0)).lines).toEqual(['[task-1] cached']);
+    expect((await cluster.status()).tasks[0].host).toBe('worker-1');
+  });
+
   test('leaves nothing after SIGKILL of the launcher', async () => {
     const cluster = await useVine(1);
     cluster.write('tasks.txt', 'echo > ran; sleep 1000\n');
