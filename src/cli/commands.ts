@@ -1,8 +1,28 @@
 import type {Screen} from '../console/screen.ts';
 import type {Invocation} from '../store/journal.ts';
 import {FOREIGN} from './foreign-options.ts';
-import * as groups from './options.ts';
-import {option, type Option, type OptionGroup} from './options.ts';
+import {
+  CONFIG,
+  DETACH,
+  ENVIRONMENT,
+  HELP,
+  HOSTS,
+  JOB,
+  NO_PREFIX,
+  RANKS,
+  RANK_OUTPUT,
+  REACHING,
+  RESET,
+  RESTARTING,
+  SETUP,
+  SHIPPING,
+  SLOTS,
+  STOPPING,
+  VINE,
+  option,
+  type Option,
+  type OptionGroup,
+} from './options.ts';
 
 /** The options, by their long names, and the other words. */
 export type CommandLine = Pick<Invocation, 'options' | 'words'>;
@@ -22,36 +42,9 @@ export interface Command {
 const own = (...options: Option[]): OptionGroup => ({title: 'Options', options});
 const JSON_OPTION = option('--json', 'print JSON');
 
-const {
-  HOSTS,
-  SLOTS,
-  RANKS,
-  ENVIRONMENT,
-  SETUP,
-  SHIPPING,
-  STOPPING,
-  RESTARTING,
-  RESET,
-  JOB,
-  RANK_OUTPUT,
-  REACHING,
-  CONFIG,
-} = groups;
 const RUN_GROUPS = [
-  HOSTS,
-  SLOTS,
-  RANKS,
-  ENVIRONMENT,
-  SETUP,
-  SHIPPING,
-  STOPPING,
-  RESTARTING,
-  RESET,
-  JOB,
-  RANK_OUTPUT,
-  REACHING,
-  CONFIG,
-  FOREIGN,
+  ...[HOSTS, SLOTS, RANKS, ENVIRONMENT, SETUP, SHIPPING, STOPPING],
+  ...[RESTARTING, RESET, JOB, RANK_OUTPUT, REACHING, CONFIG, FOREIGN],
 ];
 
 export const COMMANDS = {
@@ -76,7 +69,7 @@ export const COMMANDS = {
       own(
         option('--fold', 'print identical output once'),
         option('--timeout TIME', 'for the command on each host'),
-        groups.NO_PREFIX,
+        NO_PREFIX,
       ),
       ...[HOSTS, ENVIRONMENT, REACHING, CONFIG],
     ],
@@ -93,7 +86,7 @@ export const COMMANDS = {
         option('--resume JOB', 'run only what has not succeeded in it'),
         option('--min-nodes N', 'start when N hosts are there (1)'),
       ),
-      ...[HOSTS, SLOTS, ENVIRONMENT, SETUP, SHIPPING, STOPPING, JOB, groups.VINE, REACHING, CONFIG],
+      ...[HOSTS, SLOTS, ENVIRONMENT, SETUP, SHIPPING, STOPPING, JOB, VINE, REACHING, CONFIG],
     ],
     load: () => import('./batch.ts'),
   },
@@ -125,7 +118,7 @@ export const COMMANDS = {
         option('--host LIST', 'only these hosts'),
         option('--attempt N', 'default: the latest'),
         option('-f, --follow', 'go on until the job ends'),
-        groups.NO_PREFIX,
+        NO_PREFIX,
       ),
     ],
     load: () => import('./logs.ts'),
@@ -145,7 +138,7 @@ export const COMMANDS = {
   rerun: {
     usage: 'rerun JOB',
     summary: 'run the same command again',
-    groups: [own(groups.DETACH)],
+    groups: [own(DETACH)],
     load: () => import('./rerun.ts'),
   },
   clean: {
@@ -191,7 +184,7 @@ export const isCommandName = (word: string | undefined): word is CommandName =>
   word !== undefined && Object.hasOwn(COMMANDS, word);
 
 export const optionsOf = (name: CommandName): Option[] =>
-  [...COMMANDS[name].groups, groups.HELP].flatMap(({options}) => options);
+  [...COMMANDS[name].groups, HELP].flatMap(({options}) => options);
 
 /** The only argument of a launcher that `--detach` has started. */
 export const DETACHED_WORD = '--detached-launcher';

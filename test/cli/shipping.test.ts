@@ -71,7 +71,7 @@ test('the rules of the repository above count too, unless they ignore the workin
 }) => {
   for (const name of ['../.git/HEAD', 'model.ckpt', 'data/x']) box.write(name, '');
   box.write('run.sh', 'ls');
-  box.write('../.gitignore', '*.ckpt\n/work/data\n');
+  box.write('../.gitignore', '*.ckpt\n/*/data\n');
   expect((await box.launch('--sync --no-prefix run.sh').exits(0)).lines).toEqual(['hosts', 'run.sh']);
   box.write('../.gitignore', '*\n');
   expect((await box.launch('--sync --no-prefix run.sh').exits(0)).lines).toHaveLength(4);

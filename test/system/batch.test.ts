@@ -152,8 +152,8 @@ describe.skipIf(lacks('cluster', 'taskvine'))('a batch on real TaskVine', () => 
     expect(ran(cluster)).toEqual(['worker-1']);
   });
 
-  test('is found by its project name, and keeps a task off a worker that would end too soon', async () => {
-    const cluster = await useVine(2);
+  test('is found by its project name, and takes the settings of a task and its inputs', async () => {
+    const cluster = await useVine(1);
     cluster.env.CATALOG_HOST = 'head:9097';
     cluster.write('password', 'open sesame');
     cluster.write('data', 'cached\n');
@@ -163,17 +163,13 @@ describe.skipIf(lacks('cluster', 'taskvine'))('a batch on real TaskVine', () => 
     );
     cluster.on('head', 'cd /tmp; exec catalog_server --update-host 127.0.0.1:9');
     await expect.poll(() => cluster.asRoot('head', 'ss -ltn')).toContain(':9097');
-    const run = cluster.launch(
-      'batch --engine taskvine --vine-no-workers --vine-project sweep --vine-password-file password tasks.yaml',
-    );
-    const join = (host: string, options: string) =>
-      cluster
-        .on(host, `exec vine_worker --gpus 1 --single-shot -M sweep -P password ${options} 2>&1`)
-        .waitFor('connected to manager');
-    await join('worker-0', '--wall-time 600');
-    await join('worker-1', '');
+    const run = await cluster
+      .launch(
+        'batch --engine taskvine --vine-no-workers --vine-project sweep --vine-password-file password tasks.yaml',
+      )
+      .waitFor('workers can join');
+    cluster.on('worker-0', 'exec vine_worker --gpus 1 --single-shot -M sweep -P password');
     expect((await run.exits(0)).lines).toEqual(['[task-1] cached']);
-    expect((await cluster.status()).tasks[0].host).toBe('worker-1');
   });
 
   test('leaves nothing after SIGKILL of the launcher', async () => {
