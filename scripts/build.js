@@ -54,7 +54,7 @@ function writeWithBytecode(name, source) {
   setFlagsFromString('--lazy');
   writeFileSync(join(folder, `${name}.js`), source);
   writeFileSync(
-    join(folder, `${name}.${process.version}-${process.arch}.bytecode`),
+    join(folder, `${name}.${process.version}-${process.platform}-${process.arch}.bytecode`),
     script.createCachedData(),
   );
 }

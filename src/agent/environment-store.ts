@@ -2,6 +2,7 @@ import {existsSync} from 'node:fs';
 import {mkdir, realpath, rm, symlink} from 'node:fs/promises';
 import {basename, join} from 'node:path';
 import {HostError} from '../input/errors.ts';
+import {readSystemFile} from '../os/process-table.ts';
 import {removeTree} from '../os/tree.ts';
 import {uniqueName} from '../os/cache-folder.ts';
 import {describeFailure, runTool, type Place} from './tools.ts';
@@ -11,6 +12,16 @@ const UNPACK_TIMEOUT_MS = 30 * 60_000;
 async function run(name: string, argv: readonly string[], place: Place): Promise<void> {
   const result = await runTool(argv, place, UNPACK_TIMEOUT_MS);
   if (result.code !== 0) throw new HostError(describeFailure(name, result));
+}
+
+/** Its #! line asks for `python`, which an environment without Python leaves to a host that may have only python3. */
+function findPathFixer(prefix: string): string[] | undefined {
+  const path = join(prefix, 'bin/conda-unpack');
+  const script = readSystemFile(path);
+  if (script === undefined) return undefined;
+  return /^#!(?!.*python)/.test(script)
+    ? [path]
+    : [existsSync(join(prefix, 'bin/python')) ? 'python' : 'python3', path];
 }
 
 /**
@@ -39,10 +50,8 @@ export class EnvironmentStore {
         throw new HostError(
           'the environment has no bin folder at its top. Make the tarball with conda-pack.',
         );
-      if (existsSync(join(prefix, 'bin/conda-unpack'))) {
-        const python = existsSync(join(prefix, 'bin/python')) ? 'python' : 'python3';
-        await run('conda-unpack', [python, 'bin/conda-unpack'], place(`${prefix}/bin:${path}`));
-      }
+      const fixer = findPathFixer(prefix);
+      if (fixer) await run('conda-unpack', fixer, place(`${prefix}/bin:${path}`));
       if (!existsSync(link)) await rm(link, {force: true});
       await symlink(basename(prefix), link);
     } catch (error) {

@@ -1,6 +1,7 @@
 import {resolve} from 'node:path';
 import {UsageError} from '../input/errors.ts';
 import {nonEmpty, parseSize} from '../input/quantities.ts';
+import {cachePlaces} from '../os/cache-folder.ts';
 import {statOf} from '../os/programs.ts';
 import {OUTPUTS_FOLDER, parseOutputPath} from '../staging/output-paths.ts';
 import type {Shipping} from '../staging/shipping.ts';
@@ -20,7 +21,7 @@ export function readShipping(given: Given, root: string): Shipping {
     root,
     syncs: given.has('sync'),
     syncLimitBytes: given.value('sync-limit', parseSize) ?? DEFAULT_SYNC_LIMIT_BYTES,
-    skipped: [OUTPUTS_FOLDER, storeHome(), given.text('log-dir') ?? []]
+    skipped: [OUTPUTS_FOLDER, storeHome(), cachePlaces(), given.text('log-dir') ?? []]
       .flat()
       .map(path => resolve(here, path)),
     inputs: given.all('input', parseInput),

@@ -4,7 +4,7 @@ export interface Shipping {
   readonly root: string;
   readonly syncs: boolean;
   readonly syncLimitBytes: number;
-  /** Absolute paths that `--sync` leaves out, as they hold the job's own records. */
+  /** Absolute paths that `--sync` leaves out, as they hold our own records, caches and outputs. */
   readonly skipped: readonly string[];
   readonly inputs: readonly string[];
   readonly outputs: readonly string[];

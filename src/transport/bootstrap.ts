@@ -8,6 +8,8 @@ import findNode from './find-node.sh';
 import {shellWord, withoutComments, type Shell} from './shell.ts';
 import type {Access, Channel} from './transport.ts';
 
+const SYSTEM = `${process.platform}-${process.arch}`;
+
 /** Reads exactly the agent's source and bytecode from standard input, leaves the rest for the agent, and runs it. */
 const LOADER = `
 const take = size => {
@@ -18,7 +20,7 @@ const take = size => {
   return bytes
 };
 const [source, bytecode] = [0, 1].map(() => take(take(4).readUInt32BE()));
-const cachedData = bytecode.length > 0 && process.arch === "${process.arch}" ? bytecode : undefined;
+const cachedData = bytecode.length > 0 && process.platform + "-" + process.arch === "${SYSTEM}" ? bytecode : undefined;
 new vm.Script(String(source), {filename: "agent", cachedData}).runInThisContext()({}, {}, require)`.replace(
   /\n */g,
   ' ',
@@ -34,7 +36,7 @@ function withLength(path: string): Buffer[] {
 
 /** The agent, with its bytecode if the host's Node is of the version that built that. */
 function agentFor(version: string): Buffer {
-  const files = ['agent.js', `agent.${/^v[\d.]+$/.test(version) ? version : ''}-${process.arch}.bytecode`];
+  const files = ['agent.js', `agent.${/^v[\d.]+$/.test(version) ? version : ''}-${SYSTEM}.bytecode`];
   const payload =
     payloads.get(version) ??
     Buffer.concat(files.flatMap(file => withLength(join(import.meta.dirname, file))));
