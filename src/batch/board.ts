@@ -44,6 +44,8 @@ interface Entry {
 export class Board {
   /** The tasks that this job has to run. */
   readonly tasks: readonly Task[];
+  /** How many more succeeded in the job that this one resumes. */
+  readonly carriedOver: number;
   readonly failed: FailedTask[] = [];
   readonly counts = {running: 0, succeeded: 0};
   /** Lines that had neither a log nor room on the console. */
@@ -66,6 +68,7 @@ export class Board {
       tasks: tasks.map(({name, key}) => ({name, key, progress: succeeded.get(key)})),
     });
     this.tasks = tasks.filter(({key}) => !succeeded.has(key));
+    this.carriedOver = tasks.length - this.tasks.length;
     for (const task of this.tasks) this.#open.set(task, {tally: {failures: 0, lostHosts: 0}, attempts: 0});
   }
 

@@ -1,26 +1,21 @@
 import type {Screen} from '../console/screen.ts';
 import {EXIT_TIMEOUT, LaunchError, type Cancellation} from '../input/errors.ts';
 import {formatDuration} from '../input/quantities.ts';
-import {firstLine, plural} from '../input/wording.ts';
-import {setLongTimeout} from '../os/waiting.ts';
+import {plural} from '../input/wording.ts';
+import {setAlarm} from '../os/waiting.ts';
 import {foldHosts} from '../plan/host-names.ts';
 import type {PassedSignal} from '../protocol/messages.ts';
 import {loadCargo} from '../staging/cargo.ts';
 import {Stage} from '../staging/stage.ts';
 import type {Upload} from '../staging/upload.ts';
-import type {Change} from '../store/journal.ts';
 import type {JobRecord} from '../store/record.ts';
 import {Cluster} from '../transport/cluster.ts';
 import {Board} from './board.ts';
 import {BuiltinEngine} from './builtin-engine.ts';
+import {conclude} from './conclusion.ts';
 import {Crew} from './crew.ts';
 import type {Engine, EngineContext} from './engine.ts';
 import type {BatchSpec} from './spec.ts';
-import {failureOf, summarizeFailures} from './summary.ts';
-
-type Ending = Omit<Extract<Change, {type: 'ended'}>, 'type' | 'leftovers'>;
-
-const EXIT_TASKS_FAILED = 1;
 
 /** One batch, from the first connection to the last line of its record. */
 export class BatchRun {
@@ -56,17 +51,10 @@ export class BatchRun {
   async run(onRunning: () => void): Promise<void> {
     const {spec, record, screen} = this;
     const {timeoutMs = Infinity} = spec;
-    const deadline = performance.now() + timeoutMs;
-    const watchTime = (): void => {
-      if (performance.now() < deadline) timer = setLongTimeout(watchTime, deadline - performance.now());
-      else
-        this.cancel({
-          exitCode: EXIT_TIMEOUT,
-          reason: `it reached its --timeout of ${formatDuration(timeoutMs)}`,
-          atOnce: false,
-        });
-    };
-    let timer = setLongTimeout(watchTime, timeoutMs);
+    const reason = `it reached its --timeout of ${formatDuration(timeoutMs)}`;
+    const clearAlarm = setAlarm(timeoutMs, () =>
+      this.cancel({exitCode: EXIT_TIMEOUT, reason, atOnce: false}),
+    );
     let refusal: LaunchError | undefined;
     try {
       if (this.#board.tasks.length > 0) await this.#execute(onRunning);
@@ -75,13 +63,14 @@ export class BatchRun {
       if (error instanceof LaunchError) refusal = error;
       else if (!this.#cancellation) throw error;
     } finally {
-      clearTimeout(timer);
+      clearAlarm();
       this.#board.close({reason: 'stopped'});
     }
     const {droppedLines} = this.#board;
     if (droppedLines > 0)
       screen.warn(`${plural(droppedLines, 'line')} had no log and no room on the console, and were dropped.`);
-    record.append({type: 'ended', ...this.#conclude(refusal), leftovers: this.#leftovers});
+    const ending = conclude(record, this.#board, this.#cancellation, refusal);
+    record.append({type: 'ended', ...ending, leftovers: this.#leftovers});
   }
 
   async #execute(onRunning: () => void): Promise<void> {
@@ -140,50 +129,12 @@ export class BatchRun {
 
   #announce({inOrder}: Crew, stage: Stage): void {
     const {spec, record, screen} = this;
-    const {length} = this.#board.tasks;
-    const earlier =
-      length < spec.tasks.length ? `, after ${spec.tasks.length - length} that have succeeded` : '';
+    const {tasks, carriedOver} = this.#board;
+    const where = inOrder.length > 0 ? ` on ${foldHosts(inOrder.map(({host}) => host.name))}` : '';
+    const earlier = carriedOver > 0 ? `, after ${carriedOver} that have succeeded` : '';
     if (!spec.vine) stage.announce();
-    screen.say(
-      `Job ${record.id}: ${plural(length, 'task')}${inOrder.length > 0 ? ` on ${foldHosts(inOrder.map(({host}) => host.name))}` : ''}${earlier}`,
-    );
+    screen.say(`Job ${record.id}: ${plural(tasks.length, 'task')}${where}${earlier}`);
     this.#board.showProgress();
-  }
-
-  #conclude(refusal: LaunchError | undefined): Ending {
-    const [{id, logs}, {length: total}, {failed, counts, tasks}] = [
-      this.record,
-      this.spec.tasks,
-      this.#board,
-    ];
-    const succeeded = total - tasks.length + counts.succeeded;
-    if (succeeded === total)
-      return {
-        state: 'succeeded',
-        exitCode: 0,
-        summary: `Job ${id} is done: ${plural(total, 'task')} succeeded.`,
-      };
-    if (this.#cancellation) {
-      const {exitCode, reason} = this.#cancellation;
-      const summary = `Job ${id} was stopped: ${reason}. ${succeeded} of ${total} succeeded. For the rest: launch batch --resume ${id}`;
-      return {state: exitCode === EXIT_TIMEOUT ? 'timeout' : 'canceled', exitCode, summary};
-    }
-    if (refusal) {
-      const failure = {kind: 'launch', host: null, rank: null, message: firstLine(refusal.message)} as const;
-      return {
-        state: 'failed',
-        exitCode: refusal.exitCode,
-        failure,
-        summary: `Job ${id} failed: it could not run\n${refusal.message}`,
-      };
-    }
-    const failure = failed[0] && failureOf(failed[0]);
-    return {
-      state: 'failed',
-      exitCode: EXIT_TASKS_FAILED,
-      failure,
-      summary: summarizeFailures(id, failed, total, logs),
-    };
   }
 }
 

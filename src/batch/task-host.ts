@@ -1,6 +1,6 @@
 import {UsageError, messageOf} from '../input/errors.ts';
 import {formatDuration} from '../input/quantities.ts';
-import {setLongTimeout} from '../os/waiting.ts';
+import {setAlarm} from '../os/waiting.ts';
 import {deviceVariables} from '../plan/device-mask.ts';
 import type {GangSpec} from '../protocol/messages.ts';
 import type {TaskAttempt} from './board.ts';
@@ -64,21 +64,16 @@ export class TaskHost {
     const {timeoutMs = Infinity} = attempt.task;
     const startedAt = performance.now();
     const gang = this.gangs.start(spec, (stream, chunk) => attempt.write(stream, chunk));
-    const isLate = (): boolean => performance.now() - startedAt >= timeoutMs;
-    const watchTime = (): void => {
-      if (isLate()) gang.stop(this.context.spec.graceMs);
-      else timer = setLongTimeout(watchTime, startedAt + timeoutMs - performance.now());
-    };
-    let timer = setLongTimeout(watchTime, timeoutMs);
+    const clearAlarm = setAlarm(timeoutMs, () => gang.stop(this.context.spec.graceMs));
     this.#running.add(gang);
     const end = await gang.ended;
     this.#running.delete(gang);
-    clearTimeout(timer);
+    clearAlarm();
     const used = {runTimeMs: performance.now() - startedAt, peakMemoryBytes: end?.peakMemoryBytes};
     return {
       ...used,
       exitCode: end?.exit?.outcome.code,
-      ...this.#judge(end, isLate() ? timeoutMs : undefined),
+      ...this.#judge(end, used.runTimeMs >= timeoutMs ? timeoutMs : undefined),
     };
   }
 

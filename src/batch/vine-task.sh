@@ -34,5 +34,6 @@ with_activation_scripts() {
 
 enter_own_folder() {
   mkdir -p work && cd work || exit 126
-  [ ! -d "$sandbox/launch.sync" ] || cp -Rp "$sandbox/launch.sync/." . || exit 126
+  # An input is a link into the worker's cache. tar replaces such a link, where cp would write through it.
+  [ ! -d "$sandbox/launch.sync" ] || tar -C "$sandbox/launch.sync/" -cf - . | tar -xpf - || exit 126
 }

@@ -1,8 +1,9 @@
+import {constants} from 'node:fs';
 import {resolve} from 'node:path';
 import {UsageError} from '../input/errors.ts';
 import {nonEmpty, parseSize} from '../input/quantities.ts';
 import {cachePlaces} from '../os/cache-folder.ts';
-import {statOf} from '../os/programs.ts';
+import {isPermitted, statOf} from '../os/programs.ts';
 import {OUTPUTS_FOLDER, parseOutputPath} from '../staging/output-paths.ts';
 import type {Shipping} from '../staging/shipping.ts';
 import {storeHome} from '../store/paths.ts';
@@ -17,6 +18,13 @@ export function readShipping(given: Given, root: string): Shipping {
     if (statOf(path)) return path;
     throw new UsageError(`${source}: there is no ${path}. Check the path.`);
   };
+  if (
+    given.has('output') &&
+    !isPermitted(statOf(OUTPUTS_FOLDER) ? `${OUTPUTS_FOLDER}/.` : '.', constants.W_OK)
+  )
+    throw new UsageError(
+      `Outputs come back to ${resolve(OUTPUTS_FOLDER)}, which cannot be written. Run from another folder.`,
+    );
   return {
     root,
     syncs: given.has('sync'),

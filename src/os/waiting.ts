@@ -18,6 +18,17 @@ export function deferred<Value = undefined>(): Deferred<Value> {
 export const setLongTimeout = (callback: () => void, ms: number): NodeJS.Timeout =>
   setTimeout(callback, Math.max(0, Math.min(ms, MAX_TIMER_MS)));
 
+/** Calls back once `ms` have passed, however many that is, unless the returned function is called first. */
+export function setAlarm(ms: number, callback: () => void): () => void {
+  const dueAt = performance.now() + ms;
+  const check = (): void => {
+    if (performance.now() < dueAt) timer = setLongTimeout(check, dueAt - performance.now());
+    else callback();
+  };
+  let timer = setLongTimeout(check, ms);
+  return () => clearTimeout(timer);
+}
+
 /** The promise's value, or `undefined` once the time is up. */
 export async function within<Value>(ms: number, promise: Promise<Value>): Promise<Value | undefined> {
   const late = deferred();

@@ -1,3 +1,4 @@
+import {realpathSync} from 'node:fs';
 import {relative, resolve} from 'node:path';
 import type {Screen} from '../console/screen.ts';
 import {UsageError} from '../input/errors.ts';
@@ -51,6 +52,16 @@ function intoCopy(setup: HostSetup, root: string): HostSetup {
   };
 }
 
+/** The script goes along unasked, also when an ignore file names it. */
+function findScript({script}: HostSetup, {root, syncs}: Shipping): string[] {
+  if (!script || script.kind === 'module' || script.name.startsWith('/')) return [];
+  const path = resolve(root, script.name);
+  if (isOutside(relative(root, path)) || !statOf(path)?.isFile()) return [];
+  // A link within the folder stays one, since Python looks for modules beside the file that it leads to.
+  const real = relative(realpathSync(root), realpathSync(path));
+  return [syncs && !isOutside(real) ? real : script.name];
+}
+
 export async function loadCargo(
   shipping: Shipping,
   given: HostSetup,
@@ -59,14 +70,7 @@ export async function loadCargo(
 ): Promise<Cargo> {
   const {root, envPack} = shipping;
   const setup = runsInCopy(shipping) ? intoCopy(given, root) : given;
-  const {name = '/', kind} = setup.script ?? {};
-  // The script goes along unasked, also when an ignore file names it.
-  const isShipped =
-    kind !== 'module' &&
-    !name.startsWith('/') &&
-    !isOutside(relative(root, resolve(root, name))) &&
-    statOf(resolve(root, name))?.isFile();
-  const inputs = isShipped ? [...shipping.inputs, name] : shipping.inputs;
+  const inputs = [...shipping.inputs, ...findScript(setup, shipping)];
   const tree = runsInCopy(shipping)
     ? await new Hasher().hash(mergeTrees(await listSynced(shipping), await listInputs(root, inputs)))
     : undefined;

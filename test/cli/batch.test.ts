@@ -131,6 +131,12 @@ test('tasks that name the same output each get a folder, which Ctrl-C does not l
   expect([1, 2].map(n => box.read(`outputs/${id}/a%2F${n}/out`))).toEqual(['1\n', '2\n']);
 });
 
+test('--timeout stops the whole batch', async ({box}) => {
+  box.write('tasks.txt', 'sleep 1000\nsleep 1000');
+  await box.launch('batch --timeout 1 tasks.txt').exits(124);
+  expect(await box.status()).toMatchObject({state: 'timeout', tasks: [{reason: 'stopped'}, {attempts: 0}]});
+});
+
 test('a task that fills its own folder past its disk is stopped', async ({box}) => {
   box.write('tasks.yaml', '- {command: head -c 3000000 /dev/zero > big, disk: 1M, inputs: hosts}');
   await box.launch('batch tasks.yaml').exits(1);

@@ -77,6 +77,13 @@ test('the rules of the repository above count too, unless they ignore the workin
   expect((await box.launch('--sync --no-prefix run.sh').exits(0)).lines).toHaveLength(4);
 });
 
+test('a script that is a link finds the modules beside its target', async ({box}) => {
+  box.write('lib/main.py', 'import helper');
+  box.write('lib/helper.py', 'print("found")');
+  await box.shell('ln -s lib/main.py train.py').exits(0);
+  expect((await box.launch('--sync --no-prefix', box.path('train.py')).exits(0)).stdout).toBe('found\n');
+});
+
 test('a second run sends only what changed', async ({box}) => {
   box.write('run.sh', 'cat data');
   box.write('data', 'one\n');
@@ -150,6 +157,8 @@ test('what cannot be shipped is refused, with the cause', async ({box}) => {
   );
   expect(await refusal('--input absent')).toContain('there is no');
   expect(await refusal('--output ../up')).toContain('inside the working folder');
+  box.write('outputs', 'a file');
+  expect(await refusal('--output model')).toContain('cannot be written');
   expect(await refusal('--env-pack nowhere')).toContain('no conda environment named "nowhere"');
 });
 

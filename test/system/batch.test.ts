@@ -102,7 +102,7 @@ describe.skipIf(lacks('cluster', 'taskvine'))('a batch on real TaskVine', () => 
     );
     cluster.write(
       'tasks.yaml',
-      '- {name: "t{n}", command: sh code/show.sh, matrix: {n: [1, 2, 3, 4, 5, 6]}, category: small}',
+      '- {name: "t{n}", command: sh code/show.sh, matrix: {n: [1, 2, 3, 4, 5, 6]}, category: small, inputs: code}',
     );
     const options =
       '--vine-autolabel max --vine-autolabel-window 2 --vine-no-peer-transfers --env TOKEN=s3cr3t --no-prefix';

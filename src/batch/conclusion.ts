@@ -1,11 +1,16 @@
 import type {Failure, FailureKind} from '../diagnosis/failure.ts';
+import {EXIT_TIMEOUT, type Cancellation, type LaunchError} from '../input/errors.ts';
 import {groupBy} from '../input/group-by.ts';
-import {plural} from '../input/wording.ts';
+import {firstLine, plural} from '../input/wording.ts';
 import {statOf} from '../os/programs.ts';
+import type {Change} from '../store/journal.ts';
 import {taskLogPath} from '../store/paths.ts';
 import {describeReason, type TaskReason} from '../store/task-status.ts';
-import type {FailedTask} from './board.ts';
+import type {Board, FailedTask} from './board.ts';
 
+type Ending = Omit<Extract<Change, {type: 'ended'}>, 'type' | 'leftovers'>;
+
+const EXIT_TASKS_FAILED = 1;
 const SHOWN = {groups: 6, names: 3, excerptLines: 10};
 
 const KINDS: Partial<Record<TaskReason, FailureKind>> = {
@@ -16,7 +21,7 @@ const KINDS: Partial<Record<TaskReason, FailureKind>> = {
   'transfer failed': 'launch',
 };
 
-export const failureOf = ({task, host, outcome}: FailedTask): Failure => ({
+const failureOf = ({task, host, outcome}: FailedTask): Failure => ({
   kind: (outcome.reason && KINDS[outcome.reason]) ?? outcome.symptom?.kind ?? 'exit',
   host: host ?? null,
   rank: null,
@@ -32,12 +37,7 @@ function nameTasks(alike: readonly FailedTask[]): string {
 }
 
 /** Like failures share a line, and the first is shown in full. */
-export function summarizeFailures(
-  id: string,
-  failed: readonly FailedTask[],
-  total: number,
-  logs: string,
-): string {
+function summarizeFailures(id: string, failed: readonly FailedTask[], total: number, logs: string): string {
   const inOrder = failed.toSorted((a, b) => a.task.index - b.task.index);
   const likeness = ({outcome}: FailedTask): string =>
     `${outcome.exitCode ?? ''} ${describeReason(outcome).replace(/\d+/g, '#')}`;
@@ -63,4 +63,36 @@ export function summarizeFailures(
     ...(log === undefined ? [] : [`Log: ${log}`]),
     `Try: launch batch --resume ${id} runs only what has not succeeded.`,
   ].join('\n');
+}
+
+/** `refusal` is what kept the batch from running, if anything did. */
+export function conclude(
+  {id, logs}: {id: string; logs: string},
+  {tasks, carriedOver, counts, failed}: Board,
+  cancellation: Cancellation | undefined,
+  refusal: LaunchError | undefined,
+): Ending {
+  const [succeeded, total] = [carriedOver + counts.succeeded, carriedOver + tasks.length];
+  if (succeeded === total)
+    return {
+      state: 'succeeded',
+      exitCode: 0,
+      summary: `Job ${id} is done: ${plural(total, 'task')} succeeded.`,
+    };
+  if (cancellation) {
+    const {exitCode, reason} = cancellation;
+    const rest = `${succeeded} of ${total} succeeded. For the rest: launch batch --resume ${id}`;
+    return {
+      state: exitCode === EXIT_TIMEOUT ? 'timeout' : 'canceled',
+      exitCode,
+      summary: `Job ${id} was stopped: ${reason}.\n${rest}`,
+    };
+  }
+  if (refusal) {
+    const {exitCode, message} = refusal;
+    const failure = {kind: 'launch', host: null, rank: null, message: firstLine(message)} as const;
+    return {state: 'failed', exitCode, failure, summary: `Job ${id} failed: it could not run\n${message}`};
+  }
+  const summary = summarizeFailures(id, failed, total, logs);
+  return {state: 'failed', exitCode: EXIT_TASKS_FAILED, failure: failed[0] && failureOf(failed[0]), summary};
 }
