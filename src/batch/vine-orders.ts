@@ -51,7 +51,10 @@ function commonInputs(folder: string | undefined, pack: Upload | undefined): Vin
   ];
 }
 
-function scriptFor(
+/** 0 stands for no limit. */
+const limitInSeconds = ({timeoutMs = 0}: Task): number => timeoutMs / 1000;
+
+function stepsFor(
   {spec, vine}: OrderContext,
   env: Record<string, string>,
   hasPack: boolean,
@@ -59,7 +62,6 @@ function scriptFor(
 ): string {
   const needsShell = hasPack || vine.initCommand !== undefined;
   return [
-    withoutComments(functions),
     ...(hasPack ? ['activate_environment'] : []),
     ...exportsOf({
       PYTHONUNBUFFERED: '1',
@@ -102,8 +104,10 @@ function commandScript(
   ];
   const checks = requirePaths(inPlace(task.outputs), 'output');
   return [
+    withoutComments(functions),
+    `lead_own_group ${limitInSeconds(task)} ${Math.max(spec.graceMs, 1) / 1000} "$1"`,
     `exec >${STREAM_FILES.stdout} 2>${STREAM_FILES.stderr}; : >${MISSING_FILE}`,
-    scriptFor(context, env, packOf(task) !== undefined, steps),
+    stepsFor(context, env, packOf(task) !== undefined, steps),
     // Where nothing has to follow, the task replaces this shell, so that TaskVine sees a signal as one.
     checks.length === 0 ? `become ${words}` : `(become ${words}) || exit`,
     ...checks,
@@ -111,16 +115,11 @@ function commandScript(
 }
 
 /** Under the names of TaskVine's setters. */
-function settingsOf(
-  {needs, priority, timeoutMs, minRunTimeMs, category, work}: Task,
-  {vine}: OrderContext,
-): object {
-  const inSeconds = (ms: number | undefined): number | undefined => ms && Math.ceil(ms / 1000);
+function settingsOf({needs, priority, minRunTimeMs, category, work}: Task, {vine}: OrderContext): object {
   const common = {
     priority,
     category: category ?? 'default',
-    time_max: inSeconds(timeoutMs),
-    time_min: inSeconds(minRunTimeMs),
+    time_min: minRunTimeMs && Math.ceil(minRunTimeMs / 1000),
   };
   if (work.kind === 'function') return common;
   const inMegabytes = (bytes: number): number | undefined => Math.ceil(bytes / MEGABYTE) || undefined;
@@ -129,7 +128,8 @@ function settingsOf(
     gpus: needs.devices,
     cores: needs.cores || (vine.autolabel ? undefined : 0),
     memory: inMegabytes(needs.memory),
-    disk: inMegabytes(needs.disk),
+    // Left unsaid, it would be a share of the worker's disk that the task is killed for passing.
+    disk: inMegabytes(needs.disk) ?? 0,
   };
 }
 
@@ -156,7 +156,7 @@ export function orderTask(task: Task, attempt: number, returns: string, context:
       inputs,
       outputs,
       texts: {'launch.json': JSON.stringify(env)},
-      call: [work.target, work.argumentsJson, inputs.length + outputs.length > 0],
+      call: [work.target, work.argumentsJson, inputs.length + outputs.length > 0, limitInSeconds(task)],
     };
   const words =
     work.kind === 'shell'
@@ -187,6 +187,10 @@ export function orderLibrary(
     '[ -d "$LAUNCH_LIBRARY_FOLDER" ] || LAUNCH_LIBRARY_FOLDER=$sandbox',
     'export PYTHONPATH="$LAUNCH_LIBRARY_FOLDER${PYTHONPATH:+:$PYTHONPATH}"',
   ];
-  const script = `${scriptFor(context, {}, pack !== undefined, steps)}\nbecome "$@"`;
+  const script = [
+    withoutComments(functions),
+    stepsFor(context, {}, pack !== undefined, steps),
+    'become "$@"',
+  ].join('\n');
   return {modules, inputs: commonInputs(folder, pack), texts: {'launch.sh': script}};
 }

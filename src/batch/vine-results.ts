@@ -1,6 +1,6 @@
 import {constants} from 'node:os';
 import * as v from 'valibot';
-import {formatSize} from '../input/quantities.ts';
+import {formatDuration, formatSize} from '../input/quantities.ts';
 import type {RankOutcome} from '../protocol/messages.ts';
 import type {TaskReason} from '../store/task-status.ts';
 import {judgeExit, type Outcome} from './outcome.ts';
@@ -54,8 +54,19 @@ export interface Returns {
   readonly missing?: {readonly kind: 'input' | 'output'; readonly path: string};
 }
 
+/** What `timeout` ends with, after SIGTERM and after SIGKILL. */
+const TIMEOUT_CODES = [124, 137];
+
+const wasCutShort = ({work}: Task, end: VineEnd): boolean =>
+  work.kind === 'function' ? readAnswer(end) === undefined : TIMEOUT_CODES.includes(exitOf(end).code);
+
 function judge(task: Task, end: VineEnd, {lastOutput, missing}: Returns): Outcome {
-  const {memory} = task.needs;
+  const {
+    timeoutMs = Infinity,
+    needs: {memory},
+  } = task;
+  if (end.runTimeMs >= timeoutMs && wasCutShort(task, end))
+    return {reason: 'time limit', detail: `it ran past its timeout of ${formatDuration(timeoutMs)}`};
   // TaskVine has only measured it, unless it labels the tasks.
   if (memory > 0 && task.work.kind !== 'function' && (end.peakMemoryBytes ?? 0) > memory)
     return {

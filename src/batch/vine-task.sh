@@ -1,6 +1,13 @@
 # Functions for the script that starts a task, or a library, in its sandbox on a TaskVine worker.
 sandbox=$PWD
 
+# To end a task, TaskVine 7.16 kills a process group that does not hold it, and gives its devices to the next one.
+# So a task makes a group of its own, which ends at its time limit, or once the worker has removed its sandbox.
+lead_own_group() {
+  [ -n "$3" ] || exec timeout -k "$2" "$1" sh launch.sh $$
+  (trap '' TERM; { while [ -d "$sandbox" ]; do sleep 1; done; kill -s KILL -- "-$3"; } &) >/dev/null 2>&1
+}
+
 # The worker numbers its GPUs from 0. On a worker that we started, $LAUNCH_DEVICES says which devices those are.
 narrow_masks() {
   [ -n "${LAUNCH_MASKS+set}" ] || return 0

@@ -12,6 +12,7 @@ import shutil
 import subprocess
 import sys
 import time
+import uuid
 from collections.abc import Iterator
 from typing import Any
 
@@ -42,14 +43,18 @@ def import_modules(names: list[str]) -> dict[str, Any]:
     return {}
 
 
-def call(target: str, arguments_json: str, has_files: bool) -> str:
+def call(target: str, arguments_json: str, has_files: bool, limit_seconds: float) -> str:
     """Runs in a fork of the library, and so must import all that it uses."""
     import functools
     import importlib
     import json
     import os
+    import signal
     import traceback
 
+    # TaskVine cannot end a call. With no handler, the signal also ends one that is stuck in native code.
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    signal.setitimer(signal.ITIMER_REAL, limit_seconds)
     sandbox = os.getcwd()
     try:
         with open("launch.json") as variables:
@@ -164,6 +169,15 @@ class Bridge:
         self.attach(library, order)
         self.manager.install_library(library)
 
+    def new_disk_category(self) -> str:
+        """When a task passes its disk, TaskVine 7.16 queues it again and starts no more of its category.
+
+        It reports the task instead if the category's maximum is out of reach.
+        """
+        name = f"disk-{uuid.uuid4().hex}"
+        self.manager.set_category_resources_max(name, {"disk": 1 << 60})
+        return name
+
     def submit(self, order: Message) -> None:
         if "call" in order:
             task = self.vine.FunctionCall(LIBRARY, "call", *order["call"])
@@ -171,6 +185,8 @@ class Bridge:
             task = self.vine.Task("exec sh launch.sh")
         for name, value in order["settings"].items():
             getattr(task, f"set_{name}")(value)
+        if order["settings"].get("disk"):
+            task.set_category(self.new_disk_category())
         task.set_retries(TRIES)
         self.attach(task, order)
         number = self.manager.submit(task)

@@ -124,13 +124,38 @@ describe.skipIf(lacks('cluster', 'taskvine'))('a batch on real TaskVine', () => 
     );
     cluster.write(
       'tasks.yaml',
-      '- {name: "lr-{lr}", function: "model:score", args: ["{lr}"], kwargs: {tag: "v{lr}"}, matrix: {lr: [0.5, 2, 0]}}\n- {command: echo plain}',
+      '- {name: "lr-{lr}", function: "model:score", args: ["{lr}"], kwargs: {tag: "v{lr}"}, matrix: {lr: [0.5, 2, 0]}}\n- {command: echo plain}\n- {function: "time:sleep", args: [1000], timeout: 1s}',
     );
     const run = await cluster.launch('batch --engine taskvine --hostfile hosts tasks.yaml').exits(1);
-    const [half, two, zero, plain] = (await cluster.status()).tasks;
+    const [half, two, zero, plain, slow] = (await cluster.status()).tasks;
     expect(half.result).toEqual({loss: 2, tag: 'v0.5', importer: two.result.importer});
     expect([zero.detail, plain.state]).toEqual([expect.stringContaining('ZeroDivisionError'), 'succeeded']);
+    expect(slow.reason).toBe('time limit');
     expect(run.stdout).toContain('[lr-2] scoring');
+  });
+
+  test('ends all of a task that passes its time or its disk, while the batch goes on', async () => {
+    const cluster = await useVine(1);
+    cluster.write(
+      'tasks.yaml',
+      `
+- {name: stubborn, command: 'trap "" TERM; sleep 1001 & wait', timeout: 1s}
+- {name: parent, command: '(trap "" TERM; exec sleep 1001) & wait', timeout: 1s}
+- {name: hoarder, command: 'head -c 9000000 /dev/zero > big; sleep 1001', disk: 5M, inputs: hosts}
+- {name: last, command: sleep 1002}`,
+    );
+    const run = cluster.launch('batch --engine taskvine --hostfile hosts --grace 1 tasks.yaml');
+    await run.waitFor(' failed on ', 3);
+    const commands = () => cluster.processes().join('\n');
+    await until(() => commands().includes('sleep 1002') && !commands().includes('sleep 1001'));
+    await cluster.launch('stop last').exits(0);
+    const {tasks} = await cluster.status();
+    expect(tasks.map(({reason}) => reason)).toEqual([
+      'time limit',
+      'time limit',
+      'resources exceeded',
+      'stopped',
+    ]);
   });
 
   test('lets in an outside worker that has the password, and no other', async () => {
