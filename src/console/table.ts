@@ -10,20 +10,24 @@ function truncate(text: string, width: number): string {
   return `${kept}…`;
 }
 
-/** Aligned columns. The last one, which must be plain text, is cut to keep each row within `maxWidth`. */
+/**
+ * Aligned columns. The last one, which must be plain text, is cut to keep each row within `maxWidth`. Where too little
+ * of it would be left, it gets a line of its own.
+ */
 export function formatTable(rows: readonly (readonly string[])[], maxWidth = Infinity): string {
   const widths = (rows[0] ?? [])
     .slice(0, -1)
     .map((_, column) => rows.reduce((most, row) => Math.max(most, stringWidth(row[column] ?? '')), 0));
-  const lastWidth = Math.max(
-    MIN_LAST_WIDTH,
-    widths.reduce((left, width) => left - width - GAP.length, maxWidth),
-  );
-  const fit = (cell: string, column: number): string => {
-    const width = widths[column];
-    return width === undefined ? truncate(cell, lastWidth) : cell + ' '.repeat(width - stringWidth(cell));
+  const room = widths.reduce((left, width) => left - width - GAP.length, maxWidth);
+  const pad = (cell: string, width: number): string => cell + ' '.repeat(width - stringWidth(cell)) + GAP;
+  const formatRow = (row: readonly string[]): string => {
+    const start = widths.map((width, column) => pad(row[column] ?? '', width)).join('');
+    const last = row[widths.length] ?? '';
+    if (last === '') return start.trimEnd();
+    if (room >= Math.min(MIN_LAST_WIDTH, stringWidth(last))) return start + truncate(last, room);
+    return `${start.trimEnd()}\n${GAP}${truncate(last, Math.max(MIN_LAST_WIDTH, maxWidth - GAP.length))}`;
   };
-  return rows.map(row => row.map(fit).join(GAP).trimEnd()).join('\n');
+  return rows.map(formatRow).join('\n');
 }
 
 export const terminalWidth = (): number => (process.stdout.isTTY && process.stdout.columns) || Infinity;
