@@ -14,15 +14,16 @@ const SOURCES = {
   'a git URL': `(cd source && git init -q && git add . && git -c user.name=test -c user.email=test@localhost commit -qm copy); package=git+file://$PWD/source`,
 };
 
+const runIn = (cwd: string, script: string) =>
+  new Run(['bash', '--norc', '-ec', script], {cwd, env: {...process.env, CHECKOUT}}).exits(0);
+
 describe.skipIf(lacks('packaging', 'openssh'))('installed outside the checkout', () => {
   test.for(Object.entries(SOURCES))(
     'from %s, launch runs a job over SSH',
     {timeout: 400_000},
     async ([, prepare], {box}) => {
       const script = `${COPY}\n${prepare}\nmkdir user; npm install --prefix user --no-audit --no-fund "$package"; rm -rf source`;
-      await new Run(['bash', '--norc', '-ec', script], {cwd: box.dir, env: {...process.env, CHECKOUT}}).exits(
-        0,
-      );
+      await runIn(box.dir, script);
       const server = await SshServer.start(box);
       const run = await box
         .shell(
@@ -32,4 +33,11 @@ describe.skipIf(lacks('packaging', 'openssh'))('installed outside the checkout',
       expect([run.lines.length, server.logins]).toEqual([4, 2]);
     },
   );
+
+  test('a fresh clone can be put on the PATH', {timeout: 400_000}, async ({box}) => {
+    const script = `${COPY}\ncd source; npm install --global --prefix ../user --no-audit --no-fund .`;
+    await runIn(box.dir, script);
+    const run = await box.shell('user/bin/launch --no-prefix --no-python echo ready').exits(0);
+    expect(run.lines).toEqual(['ready']);
+  });
 });
