@@ -72,8 +72,8 @@ export const stalled = () =>
     const rank = `while :; do head -c 20000000 /dev/zero | tr '\\0' x | fold -w 99; sleep 0.5; done`;
     cluster.write('chatty.sh', rank);
     cluster.on('head', 'launch --hostfile hosts chatty.sh | sleep 1000');
-    for (const seconds of [5, 10, 15, 20]) {
-      await sleep(5000);
+    for (const seconds of [20, 40, 60, 80]) {
+      await sleep(20_000);
       const {launcher, logs} = await cluster.status();
       const logged = cluster.asRoot('head', `du -sm ${logs}`).split('\t')[0];
       report(
