@@ -1,4 +1,5 @@
 import {describeOutcome, readSymptom, type Symptom} from '../diagnosis/symptom.ts';
+import {formatDuration} from '../input/quantities.ts';
 import type {Exited} from '../protocol/messages.ts';
 import {describeReason, type TaskReason} from '../store/task-status.ts';
 import type {Task} from './task.ts';
@@ -23,6 +24,11 @@ export interface Tally {
   readonly failures: number;
   readonly lostHosts: number;
 }
+
+export const timedOut = (timeoutMs: number): Outcome => ({
+  reason: 'time limit',
+  detail: `it ran past its timeout of ${formatDuration(timeoutMs)}`,
+});
 
 /** For a process that ended by itself. */
 export function judgeExit(end: Pick<Exited, 'outcome' | 'lastOutput' | 'errorFile'>): Outcome {

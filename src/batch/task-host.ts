@@ -1,5 +1,4 @@
 import {UsageError, messageOf} from '../input/errors.ts';
-import {formatDuration} from '../input/quantities.ts';
 import {setAlarm} from '../os/waiting.ts';
 import {deviceVariables} from '../plan/device-mask.ts';
 import type {GangSpec} from '../protocol/messages.ts';
@@ -7,7 +6,7 @@ import type {TaskAttempt} from './board.ts';
 import type {Member} from './crew.ts';
 import type {EngineContext} from './engine.ts';
 import {Gangs, type GangEnd, type RunningGang} from './gangs.ts';
-import {judgeExit, type Outcome} from './outcome.ts';
+import {judgeExit, timedOut, type Outcome} from './outcome.ts';
 import {findMissing, type TaskFolder, type TaskFolders} from './task-folders.ts';
 import {isShared, type Task} from './task.ts';
 
@@ -82,8 +81,7 @@ export class TaskHost {
     if (end.excess !== undefined) return {reason: 'resources exceeded', detail: end.excess};
     if (end.exit && !end.exit.outcome.stoppedByUs) return judgeExit(end.exit);
     if (this.#isStopping) return {reason: 'stopped'};
-    if (spentLimitMs !== undefined)
-      return {reason: 'time limit', detail: `it ran past its timeout of ${formatDuration(spentLimitMs)}`};
+    if (spentLimitMs !== undefined) return timedOut(spentLimitMs);
     return {reason: 'host lost', detail: 'its agent was told to end'};
   }
 

@@ -1,9 +1,9 @@
 import {constants} from 'node:os';
 import * as v from 'valibot';
-import {formatDuration, formatSize} from '../input/quantities.ts';
+import {formatSize} from '../input/quantities.ts';
 import type {RankOutcome} from '../protocol/messages.ts';
 import type {TaskReason} from '../store/task-status.ts';
-import {judgeExit, type Outcome} from './outcome.ts';
+import {judgeExit, timedOut, type Outcome} from './outcome.ts';
 import type {Task} from './task.ts';
 import type {VineEnd} from './vine-manager.ts';
 
@@ -65,8 +65,7 @@ function judge(task: Task, end: VineEnd, {lastOutput, missing}: Returns): Outcom
     timeoutMs = Infinity,
     needs: {memory},
   } = task;
-  if (end.runTimeMs >= timeoutMs && wasCutShort(task, end))
-    return {reason: 'time limit', detail: `it ran past its timeout of ${formatDuration(timeoutMs)}`};
+  if (end.runTimeMs >= timeoutMs && wasCutShort(task, end)) return timedOut(timeoutMs);
   // TaskVine has only measured it, unless it labels the tasks.
   if (memory > 0 && task.work.kind !== 'function' && (end.peakMemoryBytes ?? 0) > memory)
     return {
