@@ -11,6 +11,7 @@ import functions from './vine-task.sh';
 // What vine_bridge.py is told to submit. TaskVine runs shell text, so every word of the user's is quoted, in a
 // script that travels as a file and not in TaskVine's logs.
 
+const FUNCTIONS = withoutComments(functions);
 const MEGABYTE = 1024 ** 2;
 export const STREAM_FILES = {stdout: 'launch.stdout', stderr: 'launch.stderr'} as const;
 /** The name of the file, among a task's returns, that says which shared path it found missing. */
@@ -104,7 +105,7 @@ function commandScript(
   ];
   const checks = requirePaths(inPlace(task.outputs), 'output');
   return [
-    withoutComments(functions),
+    FUNCTIONS,
     `lead_own_group ${limitInSeconds(task)} ${Math.max(spec.graceMs, 1) / 1000} "$1"`,
     `exec >${STREAM_FILES.stdout} 2>${STREAM_FILES.stderr}; : >${MISSING_FILE}`,
     stepsFor(context, env, packOf(task) !== undefined, steps),
@@ -187,10 +188,6 @@ export function orderLibrary(
     '[ -d "$LAUNCH_LIBRARY_FOLDER" ] || LAUNCH_LIBRARY_FOLDER=$sandbox',
     'export PYTHONPATH="$LAUNCH_LIBRARY_FOLDER${PYTHONPATH:+:$PYTHONPATH}"',
   ];
-  const script = [
-    withoutComments(functions),
-    stepsFor(context, {}, pack !== undefined, steps),
-    'become "$@"',
-  ].join('\n');
+  const script = [FUNCTIONS, stepsFor(context, {}, pack !== undefined, steps), 'become "$@"'].join('\n');
   return {modules, inputs: commonInputs(folder, pack), texts: {'launch.sh': script}};
 }

@@ -95,11 +95,12 @@ export class VineWorkspace {
     const targets = board.tasks.flatMap(({work}) => (work.kind === 'function' ? work.target : []));
     const modules = [...new Set(targets.map(target => target.replace(/:.*/, '')))];
     if (modules.length === 0) return undefined;
+    if (this.vine.isSharedFileSystem) return orderLibrary(modules, undefined, this.orders);
     const tops = modules.map(name => name.replace(/\..*/, ''));
     const files = tops.flatMap(top => [`${top}.py`, top]).filter(path => existsSync(join(root, path)));
     const tree = mergeTrees(stage.cargo.tree ?? [], await listInputs(root, files));
-    const travels = tree.length > 0 && !this.vine.isSharedFileSystem;
-    return orderLibrary(modules, travels ? await this.#copyHere('library', tree) : undefined, this.orders);
+    const folder = tree.length > 0 ? await this.#copyHere('library', tree) : undefined;
+    return orderLibrary(modules, folder, this.orders);
   }
 
   /** TaskVine reads a file when a worker needs it, and an edit must not change a running batch. */

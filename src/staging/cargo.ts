@@ -62,6 +62,11 @@ function findScript({script}: HostSetup, {root, syncs}: Shipping): string[] {
   return [syncs && !isOutside(real) ? real : script.name];
 }
 
+async function hashCopy(setup: HostSetup, shipping: Shipping): Promise<Shipped[]> {
+  const inputs = [...shipping.inputs, ...findScript(setup, shipping)];
+  return new Hasher().hash(mergeTrees(await listSynced(shipping), await listInputs(shipping.root, inputs)));
+}
+
 export async function loadCargo(
   shipping: Shipping,
   given: HostSetup,
@@ -70,10 +75,7 @@ export async function loadCargo(
 ): Promise<Cargo> {
   const {root, envPack} = shipping;
   const setup = runsInCopy(shipping) ? intoCopy(given, root) : given;
-  const inputs = [...shipping.inputs, ...findScript(setup, shipping)];
-  const tree = runsInCopy(shipping)
-    ? await new Hasher().hash(mergeTrees(await listSynced(shipping), await listInputs(root, inputs)))
-    : undefined;
+  const tree = runsInCopy(shipping) ? await hashCopy(setup, shipping) : undefined;
   const pack =
     envPack === undefined
       ? undefined
