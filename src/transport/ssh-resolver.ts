@@ -42,7 +42,7 @@ function defaultsFor({name, user, port, key}: Destination, {config}: SshOptions)
   ].join('\n');
 }
 
-export function findHostPatterns(configs: readonly (string | undefined)[]): string[] | undefined {
+function findHostPatterns(configs: readonly (string | undefined)[]): string[] | undefined {
   // A file that cannot be read counts as one that depends on the host.
   const lines = configs.flatMap(text => (text ?? '%').split('\n')).filter(line => !/^\s*#/.test(line));
   if (lines.some(line => HOST_DEPENDENT.test(line))) return undefined;
@@ -54,28 +54,36 @@ export function findHostPatterns(configs: readonly (string | undefined)[]): stri
     : undefined;
 }
 
+function runSsh(words: readonly string[]): Promise<{error: Error | null; stdout: string; stderr: string}> {
+  return new Promise(resolve => {
+    execFile('ssh', words, {timeout: RESOLVE_TIMEOUT_MS}, (error, stdout, stderr) =>
+      resolve({error, stdout, stderr}),
+    ).stdin?.end();
+  });
+}
+
 /** Only ssh itself reads its configuration rightly, with every Include and Match. */
-function askSsh(destination: Destination, options: SshOptions): Promise<Resolution> {
-  const words = ['-T', '-G', '-v', ...destinationArguments(destination, options)];
-  return new Promise<Resolution | undefined>((resolve, reject) => {
-    execFile('ssh', words, {timeout: RESOLVE_TIMEOUT_MS}, (error, settings, stderr) => {
-      const files = [...stderr.matchAll(/^debug1: Reading configuration data (.*?)\r?$/gm)].map(
-        ([, path = '']) => path,
-      );
-      const complaint = lastLines(stderr.replace(/^(debug\d|OpenSSH_).*\r?\n|\r/gm, ''), 3);
-      if (!error)
-        resolve({
-          destination,
-          settings,
-          patterns: files.length > 0 ? findHostPatterns(files.map(readSystemFile)) : undefined,
-        });
-      else if (codeOf(error) === 'ENOENT') resolve(undefined);
-      else
-        reject(new ConnectError(`ssh cannot read its configuration: ${complaint || error.message}`, 'final'));
-    }).stdin?.end();
-  }).then(
-    resolution => resolution ?? {destination, settings: defaultsFor(destination, options), patterns: []},
+async function askSsh(destination: Destination, options: SshOptions): Promise<Resolution> {
+  const {error, stdout, stderr} = await runSsh([
+    '-T',
+    '-G',
+    '-v',
+    ...destinationArguments(destination, options),
+  ]);
+  if (error) {
+    if (codeOf(error) === 'ENOENT')
+      return {destination, settings: defaultsFor(destination, options), patterns: []};
+    const complaint = lastLines(stderr.replace(/^(debug\d|OpenSSH_).*\r?\n|\r/gm, ''), 3);
+    throw new ConnectError(`ssh cannot read its configuration: ${complaint || error.message}`, 'final');
+  }
+  const configs = [...stderr.matchAll(/^debug1: Reading configuration data (.*?)\r?$/gm)].map(
+    ([, path = '']) => readSystemFile(path),
   );
+  return {
+    destination,
+    settings: stdout,
+    patterns: configs.length > 0 ? findHostPatterns(configs) : undefined,
+  };
 }
 
 function appliesTo(
