@@ -13,7 +13,7 @@ import {moveTo} from './environment.ts';
 import type {FileService} from './file-calls.ts';
 import {Gang} from './gang.ts';
 import {Guard} from './guard.ts';
-import {PortHolder, reach} from './network.ts';
+import {PortHolder, checkPort, reach} from './network.ts';
 import {openGate, slurmGate} from './signal-gate.ts';
 import {spawnProcess} from './spawn.ts';
 import {collectStacks} from './stacks.ts';
@@ -41,6 +41,7 @@ class Agent {
     inspect: () => this.workplace.inspect(),
     clock: () => Date.now(),
     listen: request => this.#port.listen(request),
+    checkPort,
     reach,
     npuAddresses: physicalIds => findNpuAddresses(physicalIds, this.workplace.place),
     placeRankTable: request => this.workplace.placeRankTable(request),

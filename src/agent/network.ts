@@ -12,6 +12,31 @@ const FREE_PORTS = {first: 20_000, count: 9000};
 const PORT_TRIES = 50;
 const REACH_TIMEOUT_MS = 4000;
 
+const isBusy = (error: unknown): boolean => codeOf(error) === 'EADDRINUSE';
+
+function unusablePort(port: number, error: unknown): HostError {
+  const problem = isBusy(error) ? 'is in use' : `cannot be opened (${messageOf(error)})`;
+  return new HostError(
+    `the master port ${port} ${problem}. Give another --master-port, or leave it out for a free one.`,
+  );
+}
+
+/** Node binds a port without listening only as the source of a connection, so the socket dials itself. */
+export async function checkPort(port: number): Promise<number> {
+  for (const host of ['127.0.0.1', '::1']) {
+    const socket = connect({host, port, localPort: port});
+    // A reset leaves no TIME_WAIT behind to keep rank 0 from binding.
+    socket.on('connect', () => socket.resetAndDestroy());
+    const error = await within(
+      REACH_TIMEOUT_MS,
+      new Promise(resolve => socket.on('error', resolve).on('close', () => resolve(undefined))),
+    );
+    socket.destroy();
+    if (isBusy(error) || codeOf(error) === 'EACCES') throw unusablePort(port, error);
+  }
+  return port;
+}
+
 /** Holds the master's port until the ranks start, and lets the other hosts prove that they reach it. */
 export class PortHolder {
   #server: Server | undefined;
@@ -24,12 +49,7 @@ export class PortHolder {
         this.#server = await serveToken(port, token);
         return port;
       } catch (error) {
-        const isBusy = codeOf(error) === 'EADDRINUSE';
-        if (isBusy && given === undefined && tries < PORT_TRIES) continue;
-        const problem = isBusy ? 'is in use' : `cannot be opened (${messageOf(error)})`;
-        throw new HostError(
-          `the master port ${port} ${problem}. Give another --master-port, or leave it out for a free one.`,
-        );
+        if (!isBusy(error) || given !== undefined || tries >= PORT_TRIES) throw unusablePort(port, error);
       }
     }
   }

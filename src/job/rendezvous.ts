@@ -101,18 +101,21 @@ async function findAddress(
   );
 }
 
+async function claimPort({link}: LiveHost, {master: {port}, share}: JobSpec, token: string): Promise<number> {
+  if (!share || port === undefined) return link.call('listen', {port, token});
+  // The port is not held, since other launchers' ranks may be dialling it, and would take us for rank 0.
+  return share.nodeRank === 0 ? link.call('checkPort', port) : port;
+}
+
 /** Takes a free port on the first host, and an address of it that every host is shown to reach. */
 export async function arrangeRendezvous(
   hosts: readonly [LiveHost, ...LiveHost[]],
-  {master: given, share}: JobSpec,
+  spec: JobSpec,
 ): Promise<Rendezvous> {
   const token = `rankrun ${Math.random()}\n`;
-  const isMasterElsewhere = share !== undefined && share.nodeRank > 0;
-  const [port = 0] = isMasterElsewhere
-    ? [given.port]
-    : await onEach(hosts.slice(0, 1), ({link}) => link.call('listen', {port: given.port, token}));
-  const {address} = given;
-  if (share)
+  const [port = 0] = await onEach(hosts.slice(0, 1), master => claimPort(master, spec, token));
+  const {address} = spec.master;
+  if (spec.share)
     return {address: address ?? LOOPBACK, port, hosts: hosts.map(live => ({address: ownAddress(live)}))};
   if (new Set(hosts.map(({facts}) => facts.networkId)).size === 1) {
     return {address: address ?? LOOPBACK, port, hosts: hosts.map(() => ({address: address ?? LOOPBACK}))};

@@ -38,6 +38,8 @@ const HOST_CALLS = {
   clock: {request: Nothing, response: v.number()},
   /** Holds a port (a free one, unless given) until ranks start, and answers each connection with the token. */
   listen: {request: v.object({port: v.optional(v.number()), token: v.string()}), response: v.number()},
+  /** Fails if the port is taken. Unlike `listen`, it lets nobody connect. */
+  checkPort: {request: v.number(), response: v.number()},
   /** Tries the master's addresses, and returns those that answer with the token. */
   reach: {
     request: v.object({addresses: v.array(v.string()), port: v.number(), token: v.string()}),

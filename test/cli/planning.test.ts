@@ -212,6 +212,8 @@ test('--node-rank runs one share, by count or from a hostfile', async ({box}) =>
   expect((await box.job('--no-prefix --host a:3,b:1 --no_ssh --node_rank 1', show).exits(0)).lines).toEqual([
     '3/4 1 a:29500',
   ]);
+  const alone = await box.job('--no-prefix --nnodes 1 --node-rank 0', 'echo $MASTER_PORT').exits(0);
+  expect(alone.stdout).toMatch(/^2[0-8]\d{3}\n$/);
 });
 
 test('help, version and completion', async ({box}) => {

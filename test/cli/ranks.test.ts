@@ -1,4 +1,4 @@
-import {createServer} from 'node:net';
+import {connect, createServer} from 'node:net';
 import {join} from 'node:path';
 import {expect, onTestFinished} from 'vitest';
 import {npuSmi, rankTable} from '../support/devices.ts';
@@ -140,6 +140,24 @@ test.for([
 test('a script whose interpreter is missing ends with 127', async ({box}) => {
   box.write('broken', '#!/no/such/shell\n');
   expect((await box.launch('broken').exits(127)).stderr).toContain('the interpreter on its #! line');
+});
+
+test("under --node-rank, the launcher checks the master's port and never answers on it", async ({box}) => {
+  const server = createServer().listen(0);
+  const {port} = server.address() as {port: number};
+  const options = `--nnodes 2 --node-rank 0 --master-addr 127.0.0.1 --master-port ${port}`;
+  const busy = await box.job(options, 'true').ended;
+  server.close();
+  expect([busy.code, busy.stderr]).toEqual([69, expect.stringContaining(`port ${port} is in use`)]);
+  // Another host's ranks may be dialling already. Their own address keeps them from meeting themselves.
+  const isAnswered = () =>
+    new Promise(resolve => {
+      const socket = connect({host: '127.0.0.1', port, localAddress: '127.0.0.2'});
+      socket.on('error', () => resolve(false)).on('connect', () => resolve(Boolean(socket.destroy())));
+    });
+  const run = box.job(options, 'true');
+  while (run.code === undefined) expect(await isAnswered()).toBe(false);
+  await run.exits(0);
 });
 
 test('a busy --master-port fails before any rank starts, and port 0 means a free one', async ({box}) => {
