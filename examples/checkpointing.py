@@ -40,11 +40,13 @@ def main() -> None:
     arguments = parse_arguments()
     has_gpus = torch.cuda.is_available()
     device = torch.device("cuda", int(os.environ["LOCAL_RANK"])) if has_gpus else torch.device("cpu")
-    dist.init_process_group("nccl" if has_gpus else "gloo")
 
     torch.manual_seed(0)
     model = torch.nn.Sequential(torch.nn.Linear(8, 32), torch.nn.Tanh(), torch.nn.Linear(32, 1)).to(device)
     optimizer = torch.optim.SGD(model.parameters(), lr=0.01, momentum=0.9)
+    # After the optimizer, whose imports would hold on to the group. Gloo's threads could then abort the exit.
+    dist.init_process_group("nccl" if has_gpus else "gloo")
+
     done = 0
     if os.path.exists(arguments.checkpoint):
         state = torch.load(arguments.checkpoint, map_location=device)

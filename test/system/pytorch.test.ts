@@ -42,15 +42,18 @@ describe.skipIf(lacks('cluster', 'torch'))('with real PyTorch on real sshd hosts
 
   test('an accelerate script runs unchanged', async () => {
     const cluster = await useTorchCluster(2);
+    // Gloo's threads can abort Python's exit unless the group is freed. The model holds it, and so would a late import
+    // of torch.distributed.nn.
     cluster.write(
       'train.py',
       `
-import torch
+import torch, torch.distributed.nn
 from accelerate import Accelerator
 accelerator = Accelerator(cpu=True)
 model = accelerator.prepare(torch.nn.Linear(2, 1))
 accelerator.backward(model(torch.ones(2)).sum())
 print(accelerator.num_processes, accelerator.gather(torch.tensor([accelerator.process_index])).tolist())
+model, = accelerator.free_memory(model)
 accelerator.end_training()`,
     );
     const run = await cluster.launch('--hostfile hosts --nproc-per-node 1 train.py').exits(0);
