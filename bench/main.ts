@@ -15,12 +15,14 @@ import {relay} from './relay.ts';
 import {shipping} from './shipping.ts';
 import {exec, fourHosts, local, manyHosts} from './starting.ts';
 import {training} from './training.ts';
+import {wheel} from './wheel.ts';
 
 const BENCHMARKS = {
   local: ['No-op, local, 8 ranks', local],
   four: ['No-op, 4 hosts x 2', fourHosts],
   many: ['No-op, 64 hosts x 8', manyHosts],
   exec: ['A command on 64 hosts', exec],
+  wheel: ['Starting from the wheel', wheel],
   relay: ['Relay 166 MB from 4 hosts', relay],
   shipping: ['--sync to 4 hosts', shipping],
   copy: ['launch copy to 4 hosts', copying],

@@ -1,12 +1,5 @@
 // Lets `npm start`, `npm test` and `npm install --global .` work on a fresh clone.
-import {spawnSync} from 'node:child_process';
-import {existsSync} from 'node:fs';
+import './install.js';
 
-if (!existsSync('node_modules/.bin/esbuild')) {
-  // The only install scripts compile optional add-ons of ssh2, which the bundle leaves out.
-  const {status} = spawnSync('npm', ['ci', '--global=false', '--include=dev', '--ignore-scripts'], {
-    stdio: 'inherit',
-  });
-  if (status !== 0) process.exit(status ?? 1);
-}
+// A static import would look for esbuild before it is installed.
 await import('./build.js');
