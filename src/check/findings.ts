@@ -45,6 +45,8 @@ export interface Examination {
   readonly clockSkewMs: number;
   /** The launcher's variables that it has, and some other host has not. */
   readonly unshared: readonly string[];
+  /** Its Python is not the launcher's, or not that of the other hosts. */
+  readonly pythonProblem: string | undefined;
 }
 
 const LOW_SPACE_BYTES = 1024 ** 3;
@@ -120,7 +122,14 @@ function judgeVariables(facts: HostFacts, unshared: readonly string[]): Verdict 
   return {topic: 'variables', level: 'warning', value, problem: problems.join(' ')};
 }
 
-export function judgeHost({host, facts, inspection, clockSkewMs, unshared}: Examination): Finding[] {
+function judgePython({python: value = 'none'}: Inspection, problem: string | undefined): Verdict {
+  return problem === undefined
+    ? {topic: 'python', level: 'ok', value}
+    : {topic: 'python', level: 'warning', value, problem};
+}
+
+export function judgeHost(examination: Examination): Finding[] {
+  const {host, facts, inspection, clockSkewMs, unshared, pythonProblem} = examination;
   const packages = Object.entries(inspection.packages).map(([name, version]) => `${name} ${version}`);
   const failed = facts.problems.map(({topic, reason}): Verdict => ({
     topic,
@@ -133,7 +142,7 @@ export function judgeHost({host, facts, inspection, clockSkewMs, unshared}: Exam
     {topic: 'folder', level: 'ok', value: 'ok'},
     judgeVariables(facts, unshared),
     ...(facts.command.length > 0 ? [{topic: 'script', level: 'ok', value: 'ok'} as const] : []),
-    {topic: 'python', level: 'ok', value: inspection.python ?? 'none'},
+    judgePython(inspection, pythonProblem),
     {topic: 'packages', level: 'ok', value: packages.join(', ') || 'no framework'},
     judgeDevices(host, inspection.inventory),
     judgeSpace(

@@ -7,9 +7,10 @@ import {UnfitHostsError, type HostProblem} from '../plan/host-problems.ts';
 import {select} from '../plan/selection.ts';
 import {surveyVariables, type VariableSurvey} from '../plan/variable-sources.ts';
 import {gatherHosts, runOnHosts, type HostFiles} from '../run/lifecycle.ts';
+import {findOtherPythons} from '../run/pythons.ts';
 import type {Run} from '../run/run.ts';
 import {HostError} from '../text/errors.ts';
-import {judgeHost, markOddOnes, type Finding} from './findings.ts';
+import {judgeHost, markOddOnes, type Examination, type Finding} from './findings.ts';
 
 export interface Checkup {
   readonly hosts: readonly string[];
@@ -30,7 +31,7 @@ const failed = (topic: Finding['topic'], {host, reason}: HostProblem): Finding =
 async function examineHost(
   {clock, controls}: Run,
   {host, link, facts}: LiveHost,
-  unshared: readonly string[],
+  differences: Pick<Examination, 'unshared' | 'pythonProblem'>,
 ): Promise<Finding[]> {
   const {stopping: signal} = controls;
   try {
@@ -41,7 +42,7 @@ async function examineHost(
       host,
       facts,
       clockSkewMs,
-      unshared,
+      ...differences,
       inspection: await link.call('inspect', {}, {signal}),
     });
   } catch (error) {
@@ -85,13 +86,18 @@ async function examineAll(run: Run, pool: HostPool, spec: JobSpec): Promise<Chec
     const ready = found.ready.get(host.name);
     return ready ? {...ready, host} : [];
   });
-  const variables = surveyVariables(
-    live.map(({host, facts}) => ({name: host.name, facts})),
-    spec.connection.caller.env,
-  );
+  const named = live.map(({host, facts}) => ({name: host.name, facts}));
+  const {env} = spec.connection.caller;
+  const variables = surveyVariables(named, env);
+  const pythonProblems = new Map(findOtherPythons(named, env).map(({host, reason}) => [host, reason]));
   const examined = await Promise.all([
     examineMaster(run, live, spec),
-    ...live.map((host, index) => examineHost(run, host, variables.hosts[index]?.unshared ?? [])),
+    ...live.map((one, index) =>
+      examineHost(run, one, {
+        unshared: variables.hosts[index]?.unshared ?? [],
+        pythonProblem: pythonProblems.get(one.host.name),
+      }),
+    ),
   ]);
   run.controls.stopping.throwIfAborted();
   const findings = markOddOnes([

@@ -14,6 +14,7 @@ import type {CallResponse} from '../protocol/calls.ts';
 import type {Device, Inventory} from '../protocol/host-facts.ts';
 import type {ProcessSpec, StreamLength} from '../protocol/messages.ts';
 import type {Account} from '../protocol/outliving.ts';
+import {findOtherPythons} from '../run/pythons.ts';
 import {HostError} from '../text/errors.ts';
 import {foldNumbers} from '../text/number-list.ts';
 import type {LiveHost} from './choose-hosts.ts';
@@ -170,5 +171,8 @@ export async function prepareAttempt(
     return {host, link, facts, processes: listProcesses(spec, job, place, live)};
   });
   const drawbacks = tuned.flatMap(live => findDrawbacks(live, spec, rendezvous));
-  return {plan, master, hosts, warnings: foldProblems(drawbacks)};
+  // The first hosts were compared as they were chosen. A later attempt may have one that came late, or back re-imaged.
+  const named = attempt === 0 ? [] : hosts.map(({host, facts}) => ({name: host.name, facts}));
+  const pythons = findOtherPythons(named, spec.connection.caller.env);
+  return {plan, master, hosts, warnings: foldProblems([...drawbacks, ...pythons])};
 }

@@ -58,6 +58,19 @@ export type ResetSnapshot = v.InferOutput<typeof ResetSnapshot>;
 const TracedVariable = v.object({name: v.string(), value: v.string(), source: v.optional(v.string())});
 export type TracedVariable = v.InferOutput<typeof TracedVariable>;
 
+const PythonPlace = v.object({
+  path: v.string(),
+  /** Such as 3.12, where the name of its file tells. */
+  version: v.optional(v.string()),
+  /** The venv or conda environment that it is in. */
+  environment: v.optional(v.string()),
+});
+export type PythonPlace = v.InferOutput<typeof PythonPlace>;
+
+/** `isChosen` says that the user has asked for it, and that it is not just the first on the PATH. */
+const HostPython = v.object({...PythonPlace.entries, isChosen: v.boolean()});
+export type HostPython = v.InferOutput<typeof HostPython>;
+
 export const HostFacts = v.object({
   hostname: v.string(),
   /** The same for hosts that share a loopback interface. */
@@ -76,6 +89,8 @@ export const HostFacts = v.object({
   inventory: Inventory,
   /** The interpreter, if any, and the script. */
   command: v.array(v.string()),
+  /** Absent if it has none, or the script has no use for one. */
+  python: v.optional(HostPython),
   /** The words that start its bash, or else its sh. */
   shell: v.array(v.string()),
   variables: v.optional(v.array(TracedVariable)),

@@ -2,6 +2,7 @@ import {createHash} from 'node:crypto';
 import {basename, dirname, join, resolve} from 'node:path';
 import {homeOf, type Caller} from '../system/caller.ts';
 import {namesIn, readIfPossible, statOf} from '../system/files/reading.ts';
+import {isVenv} from '../system/processes/python.ts';
 import {UsageError} from '../text/errors.ts';
 import type {Environment} from '../text/variables.ts';
 import {didYouMean, quote} from '../text/wording.ts';
@@ -31,6 +32,15 @@ function listEnvironments(env: Environment): string[] {
   ].filter(isEnvironment);
 }
 
+function refusePath(path: string, what: string): UsageError {
+  const problem = statOf(path)
+    ? 'has no pyvenv.cfg and no conda-meta, so it is neither a venv nor a conda environment'
+    : 'does not exist';
+  return new UsageError(
+    `${what}: ${path} ${problem}. Give a venv's folder, a conda environment's name or folder, or a tarball from conda-pack.`,
+  );
+}
+
 /** `what` is the option or key that named it. */
 export function findEnvironment(
   name: string,
@@ -39,17 +49,13 @@ export function findEnvironment(
 ): {tarball: string} | {prefix: string} {
   const path = resolve(cwd, name);
   if (statOf(path)?.isFile()) return {tarball: path};
-  if (isEnvironment(path)) return {prefix: path};
-  if (name.includes('/') || /\.(tar|tgz)\b/.test(name)) {
-    const problem = statOf(path) ? 'has no conda-meta, so it is not a conda environment' : 'does not exist';
-    throw new UsageError(
-      `${what}: ${path} ${problem}. Give an environment's name or folder, or a tarball from conda-pack.`,
-    );
-  }
+  if (isEnvironment(path) || isVenv(path)) return {prefix: path};
+  if (/^\.|\/|\.(tar|tgz)\b/.test(name)) throw refusePath(path, what);
   const known = listEnvironments(env);
   const prefix =
     name === 'base' ? condaRoots(env).find(isEnvironment) : known.find(other => basename(other) === name);
   if (prefix !== undefined) return {prefix};
+  if (statOf(path)) throw refusePath(path, what);
   const hint =
     didYouMean(
       name,
@@ -58,13 +64,17 @@ export function findEnvironment(
   throw new UsageError(`${what}: there is no conda environment named ${quote(name)}.${hint}`);
 }
 
-/** Changes when conda or pip adds, removes or replaces a package. */
+export const listPackageFolders = (prefix: string): string[] =>
+  namesIn(join(prefix, 'lib'))
+    .filter(name => name.startsWith('python'))
+    .map(python => join(prefix, 'lib', python, 'site-packages'));
+
+/** Changes when conda, pip or uv adds, removes or replaces a package, or a venv is made from another Python. */
 export function hashPackageList(prefix: string): string {
-  const pythons = namesIn(join(prefix, 'lib')).filter(name => name.startsWith('python'));
   const packages = [
     ...namesIn(join(prefix, 'conda-meta')).filter(name => name.endsWith('.json')),
-    ...pythons.flatMap(python => {
-      const folder = join(prefix, 'lib', python, 'site-packages');
+    ...(isVenv(prefix) ? [readIfPossible(join(prefix, 'pyvenv.cfg'))] : []),
+    ...listPackageFolders(prefix).flatMap(folder => {
       // RECORD holds the hash of each file, so it also shows a package that was rebuilt under its old version.
       const installed = namesIn(folder).filter(name => /\.(dist-info|egg-info|egg-link)$/.test(name));
       return installed.map(name => `${name} ${readIfPossible(join(folder, name, 'RECORD')) ?? ''}`);

@@ -1,6 +1,7 @@
 import {statSync} from 'node:fs';
 import {mkdir, mkdtemp, readdir, rename} from 'node:fs/promises';
 import {join} from 'node:path';
+import type {HostSetup} from '../protocol/calls.ts';
 import {toRawPath} from '../protocol/files.ts';
 import type {Run} from '../run/run.ts';
 import type {Caller} from '../system/caller.ts';
@@ -10,6 +11,7 @@ import {findCacheFolder} from '../system/files/cache-folder.ts';
 import {hashFile} from '../system/files/hash-file.ts';
 import {removeTree} from '../system/files/tree.ts';
 import {findProgram} from '../system/processes/programs.ts';
+import {isVenv} from '../system/processes/python.ts';
 import {runProgram} from '../system/processes/run-program.ts';
 import {UsageError, messageOf} from '../text/errors.ts';
 import {indent, lastLines} from '../text/wording.ts';
@@ -18,6 +20,7 @@ import {HeldFile} from './held-file.ts';
 import {listTree} from './manifest.ts';
 import {readCacheLimit, takeSnapshot, trimStore} from './store.ts';
 import type {Upload} from './upload.ts';
+import {findEditablesIn, findUnpacked, packVenv} from './venv.ts';
 
 const PACK_TIMEOUT_MS = 60 * 60_000;
 /** The fastest compression, on every core: a pack crosses the network once, and the user waits for it now. */
@@ -75,7 +78,10 @@ async function packOnce(prefix: string, run: Run, caller: Caller): Promise<Uploa
   const drafts = await mkdtemp(join(folder, 'part-'));
   try {
     const draft = join(drafts, 'pack.tar.gz');
-    await reporter.during(() => ({text: 'Packing'}), runCondaPack(prefix, draft, caller, signal));
+    const packing = isVenv(prefix)
+      ? packVenv({prefix, output: draft}, caller, PACK_TIMEOUT_MS, signal)
+      : runCondaPack(prefix, draft, caller, signal);
+    await reporter.during(() => ({text: 'Packing'}), packing);
     const hash = await hashFile(draft, statSync(draft).size, signal);
     const path = join(folder, `${key}.${hash}.tar.gz`);
     await rename(draft, path);
@@ -85,10 +91,26 @@ async function packOnce(prefix: string, run: Run, caller: Caller): Promise<Uploa
   }
 }
 
+function findVenv(name: string, caller: Caller): string | undefined {
+  const found = findEnvironment(name, '--env-pack', caller);
+  return 'prefix' in found && isVenv(found.prefix) ? found.prefix : undefined;
+}
+
+/** A venv leads to its editable installs by this machine's paths. Those in the working folder must come from its copy. */
+export function withEditables(setup: HostSetup, name: string, root: string, caller: Caller): HostSetup {
+  const venv = findVenv(name, caller);
+  const folders = venv === undefined ? [] : findEditablesIn(root, venv);
+  if (folders.length === 0) return setup;
+  const PYTHONPATH = [setup.forwarded.PYTHONPATH ?? [], folders].flat().join(':');
+  return {...setup, forwarded: {...setup.forwarded, PYTHONPATH}};
+}
+
 /** The tarball of an environment that is given by its name, by its folder, or as a tarball. */
 export async function packEnvironment(name: string, run: Run, caller: Caller): Promise<Upload> {
   const signal = run.controls.stopping;
   const found = findEnvironment(name, '--env-pack', caller);
+  if ('prefix' in found && isVenv(found.prefix))
+    for (const warning of findUnpacked(found.prefix, caller.cwd)) run.reporter.warn(warning);
   try {
     return await ('tarball' in found
       ? snapshotTarball(found.tarball, run, caller)

@@ -109,7 +109,9 @@ export async function loadPayload(
   caller: Caller,
 ): Promise<Payload> {
   const {root, envPack} = shipping;
-  const setup = runsInCopy(shipping) ? intoCopy(given, root) : given;
+  let setup = runsInCopy(shipping) ? intoCopy(given, root) : given;
+  if (envPack !== undefined && shipping.syncs)
+    setup = (await import('./env-pack.ts')).withEditables(setup, envPack, root, caller);
   const tree = runsInCopy(shipping) ? await snapshotCopy(setup, shipping, run, caller) : undefined;
   const pack = envPack === undefined ? undefined : await loadPack(envPack, run, caller);
   return {tree, pack, setup, cwd: caller.cwd, cacheLimitBytes: readCacheLimit(caller.env)};

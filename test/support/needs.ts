@@ -7,6 +7,8 @@ export const FRAMEWORKS_ENV = process.env.RANKRUN_FRAMEWORKS_ENV ?? '';
 export const TASKVINE_ENV = process.env.RANKRUN_TASKVINE_ENV ?? '';
 export const CONDA_NODE_ENV = process.env.RANKRUN_NODE_ENV ?? '';
 export const LOGGERS_ENV = process.env.RANKRUN_LOGGERS_ENV ?? '';
+export const APPTAINER_ENV = process.env.RANKRUN_APPTAINER_ENV ?? '';
+export const UV_ENV = process.env.RANKRUN_UV_ENV ?? '';
 
 const works = (command: string) => spawnSync('sh', ['-c', `PATH=$PATH:/usr/sbin; ${command}`]).status === 0;
 
@@ -43,6 +45,11 @@ const NEEDS = {
     'rich, loguru and Hydra (RANKRUN_LOGGERS_ENV)',
     () => LOGGERS_ENV !== '' && existsSync(`${LOGGERS_ENV}/bin/python`),
   ],
+  apptainer: [
+    'Apptainer (RANKRUN_APPTAINER_ENV)',
+    () => APPTAINER_ENV !== '' && existsSync(`${APPTAINER_ENV}/bin/apptainer`),
+  ],
+  uv: ['uv (RANKRUN_UV_ENV)', () => UV_ENV !== '' && existsSync(`${UV_ENV}/bin/uv`)],
   packaging: ['the npm registry (RANKRUN_TEST_INSTALL=1)', () => process.env.RANKRUN_TEST_INSTALL === '1'],
 } as const;
 

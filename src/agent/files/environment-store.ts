@@ -10,6 +10,7 @@ import {ignore, type Cancel} from '../../system/promises.ts';
 import {HostError} from '../../text/errors.ts';
 import {describeFailure, runTool, type ExecContext} from '../host/run-tool.ts';
 import {reserveDraft, tryToMark} from './cache-layout.ts';
+import {isShippedVenv, tieToPython} from './shipped-venv.ts';
 
 const UNPACK_TIMEOUT_MS = 30 * 60_000;
 
@@ -22,14 +23,14 @@ async function run(name: string, argv: readonly string[], place: ExecContext): P
 function findPathFixer(prefix: string): string[] | undefined {
   const path = join(prefix, 'bin/conda-unpack');
   const script = readIfPossible(path);
-  if (script === undefined) return undefined;
+  if (script === undefined || isShippedVenv(prefix)) return undefined;
   return /^#!(?!.*python)/.test(script)
     ? [path]
     : [existsSync(join(prefix, 'bin/python')) ? 'python' : 'python3', path];
 }
 
 /**
- * Unpacked conda environments. conda-unpack writes an environment's own path into it, so it cannot be moved into
+ * Unpacked environments. conda-unpack writes an environment's own path into it, so it cannot be moved into
  * place once it is whole. A link, named by the hash of its pack, marks it as whole instead.
  */
 export class EnvironmentStore {
@@ -52,9 +53,12 @@ export class EnvironmentStore {
   }
 
   /** If there is none, the answer is the folder into which to send the pack, under its hash. */
-  async find(hash: string): Promise<CallResponse<'findEnvironment'>> {
+  async find(hash: string, signal: AbortSignal): Promise<CallResponse<'findEnvironment'>> {
     const prefix = await this.#use(hash).catch(() => undefined);
-    if (prefix !== undefined) return {prefix};
+    if (prefix !== undefined) {
+      await tieToPython(prefix, this.#contextIn(prefix, signal));
+      return {prefix};
+    }
     if (this.#inbox === undefined) {
       const {folder, unmark} = reserveDraft(this.cache);
       this.#marks.set(folder, unmark);
@@ -76,21 +80,19 @@ export class EnvironmentStore {
     const link = join(this.#folder, hash);
     this.#hold(prefix);
     this.onGrown();
-    const path = `${process.env.PATH ?? ''}:/usr/bin:/bin`;
-    const context = (PATH: string): ExecContext => ({
-      cwd: prefix,
-      env: {PATH, [markVariable(this.mark)]: LABELS.tool},
-      signal,
-    });
     try {
       await mkdir(prefix, {recursive: true});
-      await run('Unpacking the environment: tar', ['tar', '-x', '-o', '-f', tarball], context(path));
+      await run(
+        'Unpacking the environment: tar',
+        ['tar', '-x', '-o', '-f', tarball],
+        this.#contextIn(prefix, signal),
+      );
       if (!existsSync(join(prefix, 'bin')))
         throw new HostError(
           'the environment has no bin folder at its top. Make the tarball with conda-pack.',
         );
       const fixer = findPathFixer(prefix);
-      if (fixer) await run('conda-unpack', fixer, context(`${prefix}/bin:${path}`));
+      if (fixer) await run('conda-unpack', fixer, this.#contextIn(prefix, signal, `${prefix}/bin`));
       if (!existsSync(link)) await rm(link, {force: true});
       await symlink(basename(prefix), link);
     } catch (error) {
@@ -100,7 +102,15 @@ export class EnvironmentStore {
     } finally {
       await rm(tarball, {force: true});
     }
-    return this.#use(hash);
+    // A venv that finds no Python stays, so that it need not be sent again once the host has one.
+    const whole = await this.#use(hash);
+    await tieToPython(whole, this.#contextIn(whole, signal));
+    return whole;
+  }
+
+  #contextIn(cwd: string, signal: AbortSignal, ...firstFolders: string[]): ExecContext {
+    const PATH = [...firstFolders, process.env.PATH ?? '', '/usr/bin', '/bin'].join(':');
+    return {cwd, env: {PATH, [markVariable(this.mark)]: LABELS.tool}, signal};
   }
 
   #hold(prefix: string): void {

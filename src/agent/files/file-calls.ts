@@ -39,7 +39,7 @@ export function serveFiles(scratch: string, mark: string): FileService {
     releaseCopy: ({copy}) => cache().releaseCopy(copy),
     removeCopy: ({copy}) => cache().removeCopy(copy),
     findCopies: ({prefix}) => cache().findCopies(prefix),
-    findEnvironment: ({hash}) => cache().environments.find(hash),
+    findEnvironment: ({hash}, {signal}) => cache().environments.find(hash, signal),
     unpackEnvironment: ({hash}, {signal}) => cache().environments.unpack(hash, signal),
     clearCaches,
     findFolders: () => ({login: process.cwd(), home: homeOf(process.env)}),

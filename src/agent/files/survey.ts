@@ -21,6 +21,8 @@ const OWNER_READING = 0o500;
 const FILES_IN_STEP = 32;
 const UNLESS_GONE = {throwIfNoEntry: false} as const;
 const TOOL_CACHES = /(^|\/)(__pycache__|\.pytest_cache|\.mypy_cache|\.ruff_cache)\//;
+const VENV_PARTS =
+  /^((bin|lib|lib64|include|share|etc)(\/|$)|(pyvenv\.cfg|CACHEDIR\.TAG|\.gitignore|\.lock)$)/;
 
 /** Something in a tree that is not as it was shipped. */
 export interface Change {
@@ -29,13 +31,20 @@ export interface Change {
   readonly stats: Stats;
   /** Of a folder that was shipped, and has another mode now. */
   readonly shippedMode?: number;
+  /** It is in a .venv that `uv run` has built, and would build again. */
+  readonly isInBuiltVenv?: boolean;
 }
 
 /** Folders, sockets, pipes, the caches of tools and our own half-sent files are no one's results. */
-export const isMade = ({path, stats}: Change): boolean =>
+export const isMade = ({path, stats, isInBuiltVenv}: Change): boolean =>
   (stats.isFile() || stats.isSymbolicLink()) &&
   !TOOL_CACHES.test(path) &&
+  !isInBuiltVenv &&
   !path.startsWith(PART_PREFIX, path.lastIndexOf('/') + 1);
+
+/** uv marks the venv that it builds for a project as a cache. */
+const isBuiltVenv = (path: string, names: readonly string[]): boolean =>
+  /(^|\/)\.venv$/.test(path) && names.includes('CACHEDIR.TAG') && names.includes('pyvenv.cfg');
 
 function namesIn(source: string): string[] {
   try {
@@ -53,6 +62,7 @@ export class Survey {
   readonly #root: string;
   readonly #shipped: Lookup<Placed>;
   readonly #pending = [''];
+  readonly #builtVenvs: string[] = [];
 
   readonly #mayHideWrites: boolean;
   /** Files that look as they were shipped, and may not be. */
@@ -90,7 +100,8 @@ export class Survey {
       if (!stats) continue;
       const entry = path === '' ? undefined : this.#shipped.find(path);
       if (stats.isDirectory()) return this.#enter({path, source, stats}, entry);
-      if (entry?.stamp !== stampOf(stats)) return {path, source, stats};
+      if (entry?.stamp !== stampOf(stats))
+        return {path, source, stats, isInBuiltVenv: this.#isInBuiltVenv(path)};
       if (this.#mayHideWrites && entry.kind === 'file' && wasRead(stats))
         this.#suspects.push({path, source, stats, entry});
       else this.intact.push(entry);
@@ -98,10 +109,17 @@ export class Survey {
     return undefined;
   }
 
+  #isInBuiltVenv(path: string): boolean {
+    return this.#builtVenvs.some(venv => path.startsWith(venv) && VENV_PARTS.test(path.slice(venv.length)));
+  }
+
   #enter(folder: Change, entry: Placed | undefined): Change | undefined {
     const {path, source, stats} = folder;
     if ((stats.mode & OWNER_READING) !== OWNER_READING) openFolder(source, stats);
-    for (const name of namesIn(source).reverse()) this.#pending.push(under(path, name));
+    const names = namesIn(source);
+    if (isBuiltVenv(path, names) && !this.#shipped.find(under(path, 'pyvenv.cfg')))
+      this.#builtVenvs.push(`${path}/`);
+    for (const name of names.reverse()) this.#pending.push(under(path, name));
     if (entry?.kind !== 'folder') return folder;
     this.intact.push(entry);
     const shippedMode = entry.mode | OWNER_ACCESS;

@@ -1,6 +1,7 @@
 import {existsSync, statSync} from 'node:fs';
 import {resolve} from 'node:path';
-import {findProgram} from '../../system/processes/programs.ts';
+import {findProgram, isExecutable} from '../../system/processes/programs.ts';
+import {isVenv} from '../../system/processes/python.ts';
 import {HostError, codeOf, messageOf} from '../../text/errors.ts';
 import {definedVariables} from '../../text/variables.ts';
 import {describeFailure, runTool, type ExecContext} from './run-tool.ts';
@@ -55,11 +56,20 @@ export function checkWorkdir(workdir: string): string {
   throw new HostError(`the working folder ${cwd} ${problem}. Add --sync to copy it there, or use --workdir.`);
 }
 
-/** What `conda activate` does, on a host that need not have conda. */
+/** What `conda activate` or a venv's `activate` does, on a host that need not have conda. */
 export async function activate(prefix: string, context: ExecContext): Promise<Record<string, string>> {
   const {env} = context;
-  const ours = {CONDA_PREFIX: prefix, PATH: `${prefix}/bin:${env.PATH ?? ''}`};
-  const active = definedVariables({...env, ...ours, PYTHONHOME: null, VIRTUAL_ENV: null});
+  if (isVenv(prefix) && !isExecutable(`${prefix}/bin/python`))
+    throw new HostError(
+      "the venv leads to no Python there. Give --env-pack the venv's folder, and not a tarball.",
+    );
+  const named = isVenv(prefix) ? {VIRTUAL_ENV: prefix} : {CONDA_PREFIX: prefix, VIRTUAL_ENV: null};
+  const active = definedVariables({
+    ...env,
+    ...named,
+    PATH: `${prefix}/bin:${env.PATH ?? ''}`,
+    PYTHONHOME: null,
+  });
   return existsSync(`${prefix}/etc/conda/activate.d`)
     ? runSetup("The environment's activation", ACTIVATION, {...context, env: active})
     : active;

@@ -5,6 +5,7 @@ import {expandLines} from '../../plan/references.ts';
 import type {HostSetup} from '../../protocol/calls.ts';
 import type {TracedVariable} from '../../protocol/host-facts.ts';
 import {LABELS, markVariable} from '../../protocol/marks.ts';
+import {findPythonOn} from '../../system/processes/python.ts';
 import {definedVariables} from '../../text/variables.ts';
 import {activate, runSetup} from './environment.ts';
 import type {ExecContext} from './run-tool.ts';
@@ -19,6 +20,8 @@ export class JobEnvironment {
   readonly #changedBy = new Map<string, string>();
   #named: Values = {};
   #incomplete: readonly string[] = [];
+  /** The PATH before the user's options had their say. */
+  readonly #firstPath: string | undefined;
 
   constructor(
     private readonly setup: HostSetup,
@@ -27,6 +30,7 @@ export class JobEnvironment {
   ) {
     const exists = (path: string): boolean => path !== '' && existsSync(resolve(cwd, path));
     this.#base = {...mergeForwarded(process.env, setup.forwarded, cwd, exists), PWD: cwd};
+    this.#firstPath = this.#base.PATH;
     if (process.env.PYTHONPATH === undefined) this.#changedBy.set('PYTHONPATH', 'the working folder');
     for (const [name, value] of Object.entries(setup.forwarded)) {
       // A path that the host lacks has left the host's own value as it was.
@@ -39,6 +43,14 @@ export class JobEnvironment {
     const {cwd} = this;
     const ours = {PWD: cwd, [markVariable(this.mark)]: LABELS.tool};
     return {cwd, env: {...this.#base, ...this.#named, ...this.setup.overrides, ...ours}};
+  }
+
+  /** Whether `--env-pack`, `--setup` or a variable has put another Python first. */
+  get choosesPython(): boolean {
+    const {PATH} = this.context.env;
+    return (
+      PATH !== this.#firstPath && findPythonOn(PATH, this.cwd) !== findPythonOn(this.#firstPath, this.cwd)
+    );
   }
 
   get warnings(): string[] {

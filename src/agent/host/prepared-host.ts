@@ -2,10 +2,11 @@ import {writeFileSync} from 'node:fs';
 import {availableParallelism, hostname, totalmem} from 'node:os';
 import {join, resolve} from 'node:path';
 import type {CallRequest, CallResponse, HostSetup} from '../../protocol/calls.ts';
-import type {HostFacts, Inspection, Inventory} from '../../protocol/host-facts.ts';
+import type {HostFacts, HostPython, Inspection, Inventory} from '../../protocol/host-facts.ts';
 import type {KernelLog} from '../../protocol/messages.ts';
 import {readIfPossible, statOf} from '../../system/files/reading.ts';
 import {namespaceId, ownAddresses} from '../../system/network/addresses.ts';
+import {locatePython} from '../../system/processes/python.ts';
 import {explainError} from '../../text/errors.ts';
 import {definedVariables} from '../../text/variables.ts';
 import type {ForkServer} from '../ranks/fork-server.ts';
@@ -17,7 +18,7 @@ import {freeBytes, inspect} from './inspect.ts';
 import {JobEnvironment} from './job-environment.ts';
 import {readKernelLog} from './kernel-log.ts';
 import type {ExecContext} from './run-tool.ts';
-import {findPython, resolveCommand} from './script.ts';
+import {findPython, mayRunPython, resolveCommand} from './script.ts';
 
 type Topic = HostFacts['problems'][number]['topic'];
 
@@ -91,6 +92,7 @@ export class PreparedHost {
       freeDiskBytes: freeBytes(this.context.cwd === '/' ? this.home.scratch : this.context.cwd),
       inventory: this.inventory,
       command: [...this.command],
+      python: this.#locatePython(),
       shell: findShell(this.context),
       problems: this.problems,
       variables: this.setup.tracesVariables ? this.environment.trace() : undefined,
@@ -156,5 +158,13 @@ export class PreparedHost {
     const {ForkServer} = await import('../ranks/fork-server.ts');
     this.forkServer ??= new ForkServer({modules, command, context, ...home});
     return this.forkServer.findHazard();
+  }
+
+  #locatePython(): HostPython | undefined {
+    const {setup, context, command, environment} = this;
+    const path = mayRunPython(command) ? findPython(setup, context) : undefined;
+    if (path === undefined) return undefined;
+    const isChosen = (setup.hostPython ?? setup.python) !== undefined || environment.choosesPython;
+    return {...locatePython(path), isChosen};
   }
 }

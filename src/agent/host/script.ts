@@ -1,8 +1,9 @@
 import {closeSync, constants, openSync, readSync} from 'node:fs';
-import {join, resolve} from 'node:path';
+import {basename, join, resolve} from 'node:path';
 import type {HostSetup, Script} from '../../protocol/calls.ts';
 import {isPermitted, statOf} from '../../system/files/reading.ts';
 import {findProgram, isExecutable} from '../../system/processes/programs.ts';
+import {findPythonOn} from '../../system/processes/python.ts';
 import {HostError} from '../../text/errors.ts';
 import type {ExecContext} from './run-tool.ts';
 
@@ -22,7 +23,7 @@ function findNamedProgram(name: string, {cwd, env}: ExecContext): string | undef
 export function findPython({python, hostPython}: PythonChoice, context: ExecContext): string | undefined {
   const chosen = hostPython ?? python;
   return chosen === undefined
-    ? findProgram(['python3', 'python'], context.env.PATH, context.cwd)
+    ? findPythonOn(context.env.PATH, context.cwd)
     : findNamedProgram(chosen, context);
 }
 
@@ -43,6 +44,15 @@ function hasShebang(path: string): boolean {
   readSync(file, start);
   closeSync(file);
   return start.toString() === '#!';
+}
+
+/** Whether it matters which Python is on the PATH. A program such as uv or nvidia-smi does not ask. */
+export function mayRunPython([program, option]: readonly string[]): boolean {
+  if (program === undefined || option === '-u') return true;
+  return (
+    /^(python[\d.]*|bash|sh|env)$/.test(basename(program)) ||
+    (isPermitted(program, constants.R_OK) && hasShebang(program))
+  );
 }
 
 /** The words that start the script on this host. */

@@ -1,0 +1,104 @@
+import {readdirSync, rmSync, symlinkSync} from 'node:fs';
+import {describe, expect} from 'vitest';
+import {UV_ENV, lacks} from '../support/needs.ts';
+import {test} from '../support/sandbox.ts';
+import {makeUvProject, makeVenv} from '../support/venvs.ts';
+
+const HOSTS = '--transport local --host a:1,b:1 --no-prefix';
+const ENVIRONMENTS = '../home/.cache/launch/environments';
+
+test('a venv is packed until its packages change, and works with the original gone', async ({box}) => {
+  const packages = makeVenv(box, '.venv');
+  box.write('../elsewhere/linked.py', 'WORD = "linked"');
+  symlinkSync(box.path('../elsewhere/linked.py'), box.path(`${packages}/linked.py`));
+  box.write('show.py', 'import os, sys, linked\nprint(linked.WORD, sys.prefix == os.environ["VIRTUAL_ENV"])');
+  const launch = (script: string) => box.launch(`${HOSTS} --env-pack .venv ${script}`).exits(0);
+
+  const first = await launch('say-word');
+  expect(first.lines).toEqual(['installed', 'installed']);
+  expect(first.stderr).toContain('Packing');
+  expect(first.stderr).not.toContain('warning');
+
+  rmSync(box.path('../elsewhere'), {recursive: true});
+  box.write(`${packages}/word.py`, 'WORD = "upgraded"');
+  const second = await launch('show.py');
+  expect(second.lines).toEqual(['linked True', 'linked True']);
+  expect(second.stderr).not.toMatch(/Packing|Sent/);
+  expect((await launch('say-word')).lines).toEqual(['installed', 'installed']);
+
+  box.write(`${packages}/word-1.dist-info/RECORD`, 'word.py,changed');
+  expect((await launch('say-word')).lines).toEqual(['upgraded', 'upgraded']);
+});
+
+test('a shipped venv that has lost its Python gets another, and is not sent again', async ({box}) => {
+  makeVenv(box, 'env');
+  await box.launch('--env-pack env say-word').exits(0);
+  const hash = readdirSync(box.path(ENVIRONMENTS)).find(name => /^\w{64}$/.test(name));
+  const python = box.path(`${ENVIRONMENTS}/${hash}/bin/python`);
+  rmSync(python);
+  symlinkSync('/removed/python3', python);
+  const {lines, stderr} = await box.launch('--env-pack env --no-prefix say-word').exits(0);
+  expect(lines).toEqual(['installed']);
+  expect(stderr).not.toContain('Sent');
+});
+
+test('editable installs come from the copy, and those from outside the folder are named', async ({box}) => {
+  const packages = makeVenv(box, '.venv');
+  box.write('.gitignore', '.venv');
+  box.write('src/model.py', '');
+  box.write('../library/other.py', '');
+  box.write(`${packages}/model.pth`, `${box.path('src')}\n${box.path('../library')}\n`);
+  box.write('show.py', 'import model\nprint(model.__file__)');
+  const {stdout, stderr} = await box.launch('--sync --env-pack .venv show.py').exits(0);
+  expect(stdout).toMatch(/\.cache\/launch\/copies\/.*src\/model\.py/);
+  expect(stderr.match(/editable install from \S+/g)).toEqual([`editable install from ${box.root}/library,`]);
+});
+
+test('a folder that is no environment, and a broken venv, get the true reason', async ({box}) => {
+  box.write('venv/readme', '');
+  const refusal = async () => (await box.launch('--env-pack venv true').exits(2)).stderr;
+  expect(await refusal()).toContain('neither a venv nor a conda environment');
+  box.write('venv/pyvenv.cfg', 'home = /removed');
+  expect(await refusal()).toContain('leads to no Python');
+});
+
+describe.skipIf(lacks('uv'))('uv', () => {
+  const TRAIN = `
+import os, signal, sys, time, word
+signal.signal(signal.SIGTERM, lambda *_: (signal.signal(signal.SIGTERM, signal.SIG_IGN), sys.exit(print("saved"))))
+print(os.environ["RANK"], word.WORD, "/copies/" in sys.prefix, flush=True)
+if sys.argv[1:]: time.sleep(1000)`;
+
+  test('`--sync uv run` builds the venv on each host, and keeps none of it', async ({box}) => {
+    box.env.PATH += `:${UV_ENV}/bin`;
+    makeUvProject(box, '.');
+    box.write('train.py', TRAIN);
+    await box.shell('uv sync').exits(0);
+    const command = '--transport local --host a:2,b:1 --no-prefix --sync uv run train.py';
+    const {lines} = await box.launch(command).exits(0);
+    expect(lines).toEqual(['0 installed True', '1 installed True', '2 installed True']);
+    expect((await box.status()).kept).toEqual([]);
+
+    const run = await box.launch(`${command} wait`).waitFor('installed', 3);
+    expect((await box.launch('stacks last').exits(0)).stdout).toContain('train.py');
+    run.kill('SIGTERM');
+    expect((await run.exits(143)).stdout.match(/saved/g)).toHaveLength(3);
+  });
+
+  test('what a rank saves in that venv is kept', async ({box}) => {
+    box.env.PATH += `:${UV_ENV}/bin`;
+    makeUvProject(box, '.');
+    await box.shell('uv lock').exits(0);
+    await box.launch('--sync uv run sh -c', 'printf 12345 > .venv/result').exits(0);
+    expect((await box.status()).kept).toMatchObject([{bytes: 5}]);
+  });
+
+  test("uv's venv is shipped, also where its files are links into uv's cache", async ({box}) => {
+    box.env.PATH += `:${UV_ENV}/bin`;
+    makeUvProject(box, '.');
+    await box.shell('uv sync --link-mode symlink').exits(0);
+    await box.launch('--env-pack .venv true').exits(0);
+    rmSync(box.path('../home/.cache/uv'), {recursive: true});
+    expect((await box.launch('--no-prefix --env-pack .venv say-word').exits(0)).lines).toEqual(['installed']);
+  });
+});
