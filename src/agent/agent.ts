@@ -6,10 +6,9 @@ import {
   type CallExtras,
   type CallRequest,
   type CallResponse,
-  type FileMethod,
   type Handlers,
-  type HostMethod,
   type Method,
+  type ServiceMethod,
 } from '../protocol/calls.ts';
 import type {ResetSnapshot} from '../protocol/host-facts.ts';
 import type {AgentSettings, GangSpec, Order, PassedSignal, Report} from '../protocol/messages.ts';
@@ -245,8 +244,7 @@ export class Agent {
     const {services} = this.#open();
     const inheritedWrites = method === 'listWrites' ? this.#outliving?.inheritedWrites : undefined;
     if (inheritedWrites) return inheritedWrites;
-    if (!(method in this.#handlers))
-      return services.answer(method as HostMethod | FileMethod, request, extras);
+    if (!(method in this.#handlers)) return services.answer(method as ServiceMethod, request, extras);
     return this.#handlers[method as AgentMethod](request as never, extras);
   }
 

@@ -1,5 +1,5 @@
 import type {Duplex, Readable, Writable} from 'node:stream';
-import type {CallExtras, CallResponse, FileMethod, HostMethod} from '../protocol/calls.ts';
+import type {CallExtras, CallResponse, ServiceMethod} from '../protocol/calls.ts';
 import type {AgentSettings, Exited, GangSpec, KernelLog, ProcessSpec, Report} from '../protocol/messages.ts';
 import type {HostSample, ProcessUse} from '../protocol/samples.ts';
 import type {Clock} from '../system/clock.ts';
@@ -46,7 +46,7 @@ export interface Gauges {
 
 export interface HostServices {
   readonly gauges: Gauges;
-  answer(method: HostMethod | FileMethod, request: unknown, extras: CallExtras): unknown;
+  answer(method: ServiceMethod, request: unknown, extras: CallExtras): unknown;
   /** Returns the path of the socket, if the host allows one. */
   listenForRelays(onRelay: (relay: Duplex) => void): string | undefined;
   startGuard(onEcho: () => void): GuardProcess;

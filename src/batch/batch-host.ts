@@ -3,6 +3,7 @@ import type {PoolHost} from '../hosts/host-keeper.ts';
 import {findIdleGpus} from '../plan/allotment.ts';
 import {findUnfitSlots, heldDevices} from '../plan/device-mask.ts';
 import {capacityOf, select, type SlottedHost} from '../plan/selection.ts';
+import type {HostFacts} from '../protocol/host-facts.ts';
 import {HostError} from '../text/errors.ts';
 import type {BatchSpec} from './spec.ts';
 import type {Resources} from './task.ts';
@@ -17,19 +18,19 @@ export interface BatchHost extends PoolHost {
   readonly hasWorkdir: boolean;
 }
 
+export const findSetupProblem = ({problems}: HostFacts, needsWorkdir: boolean): string | undefined =>
+  problems.find(({topic}) => topic !== 'folder' || needsWorkdir)?.reason;
+
 /** Works out what a host can give to a batch. It throws if the host is unfit. */
 export function assessHost(
   {listed, link, facts}: PoolHost,
   {selection, setup}: BatchSpec,
-  needsWorkdir: boolean,
 ): {host: BatchHost; warnings: readonly string[]} {
   const {hostname, inventory, cpus, memoryBytes, freeDiskBytes = Infinity, problems} = facts;
   const capacities = new Map([[listed.name, capacityOf(facts)]]);
   const {hosts, warnings} = select([listed], {...selection, nodes: undefined}, capacities);
   const [selected] = hosts;
-  const problem =
-    problems.find(({topic}) => topic !== 'folder' || needsWorkdir)?.reason ??
-    (selected && findUnfitSlots(selected, inventory));
+  const problem = selected && findUnfitSlots(selected, inventory);
   if (!selected || problem !== undefined) throw new HostError(problem ?? 'it has no slots.');
   const {name, slots} = selected;
   const devices = heldDevices(selected, inventory, setup.accelerator);

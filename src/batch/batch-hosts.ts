@@ -3,11 +3,15 @@ import type {PoolHost} from '../hosts/host-keeper.ts';
 import type {AgentLink} from '../hosts/link.ts';
 import type {HostPool} from '../hosts/pool.ts';
 import {UnfitHostsError, foldProblems, type HostProblem} from '../plan/host-problems.ts';
+import type {Host} from '../plan/hostfile.ts';
+import {DeviceClaim} from '../run/devices/claim.ts';
 import {gatherHosts} from '../run/lifecycle.ts';
 import type {RecordedRun} from '../run/recorded.ts';
 import {abortedWith, ignore} from '../system/promises.ts';
+import {HostError} from '../text/errors.ts';
 import {sampleRooms} from '../watch/host-sampler.ts';
-import {assessHost, type BatchHost} from './batch-host.ts';
+import {assessHost, findSetupProblem, type BatchHost} from './batch-host.ts';
+import type {FreeSlots} from './free-slots.ts';
 import {oneOfEachSize, refuseMisfits} from './fit.ts';
 import {fits} from './scheduling/resources.ts';
 import {expectsOutsiders, type BatchSpec} from './spec.ts';
@@ -28,6 +32,8 @@ export interface HostsListener {
 
 /** A batch's view of the pool: which hosts are enough to start with, and which can take tasks now. */
 export class BatchHosts {
+  /** Set if each task has to find its devices free. Otherwise the batch holds all its slots. */
+  freeSlots: FreeSlots | undefined;
   readonly #admitted = new WeakMap<PoolHost, BatchHost>();
   readonly #present = new Map<string, BatchHost>();
   /** Their agents were told to end. The pool dials them again once they have. */
@@ -36,6 +42,9 @@ export class BatchHosts {
   readonly #needsWorkdir: boolean;
   readonly #shortages = new Shortages();
   readonly #closed: AbortController;
+  readonly #claim: DeviceClaim;
+  /** Under `--devices`, once they are picked: each host with its slots. */
+  #picked: ReadonlyMap<string, Host> | undefined;
   /** A task of each size that no host has fitted yet. */
   #misfits: Task[];
   #untoldProblems: HostProblem[] = [];
@@ -43,12 +52,13 @@ export class BatchHosts {
   #listener: HostsListener | undefined;
 
   constructor(
-    private readonly spec: BatchSpec,
+    private spec: BatchSpec,
     private readonly tasks: readonly Task[],
     private readonly recorded: Pick<RecordedRun, 'run' | 'record'>,
   ) {
     this.#needsWorkdir = spec.vine ? spec.vine.isSharedFileSystem : !tasks.every(hasOwnFiles);
     this.#misfits = oneOfEachSize(tasks);
+    this.#claim = new DeviceClaim(recorded.run, spec.devices);
     this.#closed = abortedWith(recorded.run.controls.stopping);
   }
 
@@ -74,14 +84,24 @@ export class BatchHosts {
   }
 
   /** What this throws becomes the host's problem. */
-  admit(candidate: PoolHost): void {
-    const {host, warnings} = assessHost(candidate, this.spec, this.#needsWorkdir);
-    for (const warning of warnings) this.recorded.run.reporter.warn(warning);
+  async admit(candidate: PoolHost): Promise<void> {
+    const {pick, waitMs} = this.spec.devices ?? {};
+    const listed = pick ? this.#picked?.get(candidate.listed.name) : candidate.listed;
+    const problem = findSetupProblem(candidate.facts, this.#needsWorkdir);
+    if (problem !== undefined) throw new HostError(problem);
+    if (!listed) return;
+    const {host, warnings} = assessHost({...candidate, listed}, this.spec);
+    const holdings = !pick && waitMs !== undefined ? [] : [{host, slots: host.selected.slots}];
+    const clashes = await this.#claim.secure(holdings, this.#closed.signal).catch((error: unknown) => {
+      throw error instanceof UnfitHostsError ? new HostError(error.problems[0]?.reason ?? '') : error;
+    });
+    for (const warning of [...warnings, ...clashes]) this.recorded.run.reporter.warn(warning);
     this.#admitted.set(candidate, host);
   }
 
   /** Resolves when there are enough hosts to start with, and every task fits one of them. */
   async gather(pool: HostPool): Promise<void> {
+    await this.#arrangeDevices(pool);
     const {spec, tasks} = this;
     const {run} = this.recorded;
     this.#watch(pool);
@@ -116,6 +136,21 @@ export class BatchHosts {
   close(): void {
     this.#listener = undefined;
     this.#closed.abort();
+    this.freeSlots?.close();
+    this.#claim.release();
+  }
+
+  async #arrangeDevices(pool: HostPool): Promise<void> {
+    const {pick, waitMs} = this.spec.devices ?? {};
+    if (pick) {
+      const leastTogether = this.tasks.reduce((most, {needs}) => Math.max(most, needs.devices), 0);
+      this.spec = await this.#claim.pick({...pick, leastTogether}, this.spec, pool);
+      this.#picked = new Map(this.spec.hosts.map(host => [host.name, host]));
+      await Promise.all(pool.ready.map(host => this.admit(host)));
+    } else if (waitMs !== undefined) {
+      const {FreeSlots} = await import('./free-slots.ts');
+      this.freeSlots = new FreeSlots(this.recorded.run, pool, this.#claim.seeker, waitMs);
+    }
   }
 
   #watch(pool: HostPool): void {
@@ -188,6 +223,5 @@ export class BatchHosts {
       this.#listener?.onJoin(host);
       this.#warnOfShortages(host);
     }
-    record.warnOfHolders(hosts.map(({recorded}) => recorded)).catch(run.controls.fail);
   }
 }

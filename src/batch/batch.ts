@@ -91,8 +91,8 @@ class Batch implements RecordedWork {
     };
   }
 
-  admit(host: PoolHost): void {
-    this.#batchHosts.admit(host);
+  admit(host: PoolHost): Promise<void> {
+    return this.#batchHosts.admit(host);
   }
 
   async run(pool: HostPool): Promise<void> {

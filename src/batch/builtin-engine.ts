@@ -1,4 +1,4 @@
-import {ignore, unlessAborted} from '../system/promises.ts';
+import {unlessAborted} from '../system/promises.ts';
 import {formatDuration} from '../text/quantities.ts';
 import type {BatchHost} from './batch-host.ts';
 import {Underway, type Engine, type EngineContext} from './engine.ts';
@@ -10,6 +10,8 @@ import type {Task} from './task.ts';
 
 /** So many tasks may have given up their slots while their outputs come back. More would pile up on the hosts. */
 const MAX_RETURNING = 32;
+
+const hasDevices = ({facts}: BatchHost): boolean => facts.inventory.devices.length > 0;
 
 /** Carries out the queue's decisions through the agents. */
 export class BuiltinEngine implements Engine {
@@ -36,15 +38,36 @@ export class BuiltinEngine implements Engine {
       onClear: name => this.#onClear(name),
       onChange: () => this.#dispatch(),
     });
-    await unlessAborted(run.controls.stopping, ledger.done).catch(ignore);
-    await this.#attempts.finish();
-    await this.#folders.releaseRest();
+    try {
+      await unlessAborted(run.controls.stopping, Promise.race([ledger.done, ...this.#offerFreeSlots()]));
+    } catch (error) {
+      if (!run.controls.stopping.aborted) throw error;
+    } finally {
+      await this.#attempts.finish();
+      await this.#folders.releaseRest();
+    }
+  }
+
+  #offerFreeSlots(): Promise<never>[] {
+    const {hosts} = this.context;
+    const offering = hosts.freeSlots?.offerTo({
+      listHosts: () => hosts.present.filter(hasDevices),
+      widestWaiting: () => this.#queue.widestWaiting,
+      isIdle: () => this.#attempts.isEmpty,
+      onOffers: offers => {
+        for (const {listed} of hosts.present.filter(hasDevices))
+          this.#queue.offerSlots(listed.name, offers.get(listed.name) ?? []);
+        this.#dispatch();
+      },
+    });
+    return offering ? [offering] : [];
   }
 
   #onJoin(host: BatchHost): void {
     const {name, slots} = host.selected;
     this.#runners.set(name, new TaskRunner(host, this.#folders, this.context));
     this.#queue.addHost(name, slots, host.capacity);
+    if (this.context.hosts.freeSlots && hasDevices(host)) this.#queue.offerSlots(name, []);
   }
 
   #onClear(name: string): void {
@@ -55,15 +78,30 @@ export class BuiltinEngine implements Engine {
   #dispatch(): void {
     const {hosts, ledger, run} = this.context;
     if (run.controls.stopping.aborted) return;
-    for (const assignment of this.#queue.next()) this.#attempts.add(this.#attempt(assignment));
+    for (const assignment of this.#queue.next()) this.#attempts.add(this.#start(assignment));
     if (hosts.areMoreExpected) return;
     for (const task of this.#queue.takeMisfits())
       ledger.settle(task, {reason: 'host lost', detail: 'no host that is left can run it'});
   }
 
-  async #attempt({task, host, slots, release}: Assignment): Promise<void> {
+  /** A task whose devices another job has taken first goes back to its place, and has spent no attempt. */
+  async #start(assignment: Assignment): Promise<void> {
+    const {task, host, slots} = assignment;
+    const {freeSlots} = this.context.hosts;
     const runner = this.#runners.get(host);
     if (!runner) throw new Error(`a task was placed on ${host}, which never joined`);
+    if (!freeSlots || slots.length === 0 || !hasDevices(runner.host))
+      return this.#attempt(assignment, runner);
+    const release = (): void => {
+      freeSlots.giveBack(runner.host, slots);
+      assignment.release();
+    };
+    if (await freeSlots.take(runner.host, slots)) return this.#attempt({...assignment, release}, runner);
+    assignment.release();
+    this.#queue.requeue(task, host);
+  }
+
+  async #attempt({task, host, slots, release}: Assignment, runner: TaskRunner): Promise<void> {
     const attempt = this.context.ledger.begin(task, host, slots);
     const onFinished = (): void => {
       // Its files take their disk until they are back.

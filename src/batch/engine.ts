@@ -33,6 +33,10 @@ export class Underway {
 
   constructor(private readonly onError: (error: unknown) => void) {}
 
+  get isEmpty(): boolean {
+    return this.#promises.size === 0;
+  }
+
   add(work: Promise<void>): void {
     const settled = work.catch(this.onError).finally(() => this.#promises.delete(settled));
     this.#promises.add(settled);

@@ -81,6 +81,18 @@ export class Queue {
     }
   }
 
+  offerSlots(host: string, slots: readonly number[]): void {
+    this.#hosts.offerSlots(host, slots);
+  }
+
+  /** The devices of the widest task that waits, and that some host could run. */
+  get widestWaiting(): number {
+    const lines = [...this.#lines.values()].filter(
+      line => line.waiting.length > 0 && !this.#misfits.has(line),
+    );
+    return lines.reduce((most, {needs}) => Math.max(most, needs.devices), 0);
+  }
+
   removeHost(name: string): void {
     const host = this.#hosts.remove(name);
     if (!host || this.#hosts.couldHold(host.capacity)) return;
@@ -149,11 +161,7 @@ export class Queue {
     line.waiting.pop();
     this.#showHead(line);
     const slots = host.freeSlots.splice(0, needs.devices);
-    const release = (): void => {
-      host.freeSlots = [...host.freeSlots, ...slots].sort((a, b) => a - b);
-      this.#hosts.setRoom(host, plus(host.room, needs));
-    };
-    return {task, host: host.name, slots, release};
+    return {task, host: host.name, slots, release: () => this.#hosts.giveBack(host, slots, needs)};
   }
 
   #parkIfMisfit(line: Line): void {

@@ -2,6 +2,7 @@ import type {TaskStatus} from '../events/task-status.ts';
 import type {Host} from '../plan/hostfile.ts';
 import type {Selection} from '../plan/selection.ts';
 import type {HostSetup} from '../protocol/calls.ts';
+import type {DeviceTerms} from '../run/devices/terms.ts';
 import type {Shipping} from '../shipping/spec.ts';
 import type {ConnectionSettings} from '../transport/transport.ts';
 import type {Task} from './task.ts';
@@ -44,6 +45,7 @@ export interface BatchSpec {
   /** After the filter and `--num-nodes`. None, if all of TaskVine's workers come from outside. */
   readonly hosts: readonly Host[];
   readonly selection: Selection;
+  readonly devices?: DeviceTerms;
   readonly minHosts: number;
   readonly connection: ConnectionSettings;
   readonly setup: HostSetup;

@@ -16,7 +16,7 @@ export class TaskRunner {
   readonly #activations = new Map<string, Promise<Record<string, string>>>();
 
   constructor(
-    private readonly host: BatchHost,
+    readonly host: BatchHost,
     private readonly folders: TaskFolders,
     private readonly context: Pick<EngineContext, 'spec' | 'run' | 'files' | 'packs'>,
   ) {}

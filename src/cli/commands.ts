@@ -14,6 +14,7 @@ export const COMMANDS: Readonly<Record<CommandName, Command>> = {
     takesTail: true,
   },
   check: {usage: 'check [options] [SCRIPT]', summary: 'find what would stop that job', takesTail: true},
+  devices: {usage: 'devices [options]', summary: 'show every device, and who uses it'},
   exec: {usage: 'exec [options] COMMAND...', summary: 'run a shell command on each host', takesTail: true},
   copy: {usage: 'copy [options] SOURCE... DEST', summary: 'copy files into a folder on each host'},
   batch: {usage: 'batch [options] TASKS', summary: 'run many tasks over the slots'},

@@ -20,7 +20,8 @@ const GUESSES: Readonly<Record<string, string>> = {
   '`launch --sync SCRIPT` runs in a copy of this folder, and `launch copy` copies files.':
     'sync cp push upload',
   "`launch fetch JOB` brings a job's files back.": 'pull download get',
-  '`launch check` tests the hosts, and counts their devices.': 'doctor hosts nodes gpus',
+  '`launch check` tests the hosts, and counts their devices.': 'doctor hosts nodes',
+  '`launch devices` shows every device, and who uses it.': 'gpus npus smi',
   '`launch batch TASKS` runs a sweep.': 'sweep',
   '`launch --help` lists the commands.': 'help',
   '`launch --version` shows the version.': 'version',

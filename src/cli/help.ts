@@ -17,6 +17,7 @@ const COMMON: readonly OptionName[] = [
   'exclude',
   'num-nodes',
   'nproc-per-node',
+  'devices',
   'dry-run',
   'module',
   'env',

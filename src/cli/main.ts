@@ -17,6 +17,7 @@ import {parseCommandLine} from './parse.ts';
 const HANDLERS: Record<CommandName, () => Promise<{default: Handler}>> = {
   run: () => import('./commands/run.ts'),
   check: () => import('./commands/check.ts'),
+  devices: () => import('./commands/devices.ts'),
   exec: () => import('./commands/exec.ts'),
   copy: () => import('./commands/copy.ts'),
   batch: () => import('./commands/batch.ts'),

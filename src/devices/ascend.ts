@@ -1,4 +1,5 @@
 import type {Device} from '../protocol/host-facts.ts';
+import type {DeviceProcess} from '../protocol/sharing.ts';
 
 // An NPU has four numbers: its card, its place on the card, a logical id that counts the chips which this host
 // or container can see, and a physical id. Masks hold logical ids, and rank tables physical ones.
@@ -47,23 +48,35 @@ const cellsOf = (table: string): string[][][] =>
         .map(cell => cell.trim().split(/\s+/)),
     );
 
+interface OverviewChip extends Chip {
+  /** The words in the last cell of its two rows. */
+  readonly figures: readonly [string[], string[]];
+  /** Old versions list none. */
+  readonly processes: DeviceProcess[] | undefined;
+}
+
 /** `npu-smi info`: two rows for each chip, then a table of processes whose rows look much alike. */
-function parseOverview(output: string): Device[] | undefined {
+export function parseOverview(output: string): OverviewChip[] {
   const [chipTable = '', processTable] = output.split(/^.*Process id.*$/m);
   const healthColumn = cellsOf(chipTable)
     .flatMap(row => row.findIndex(([word]) => word === 'Health'))
     .find(at => at >= 0);
-  if (healthColumn === undefined) return undefined;
+  if (healthColumn === undefined) return [];
   const secondNumber = /\|\s*Chip\s+(Device|Phy-ID)/.exec(chipTable)?.[1];
-  const processes = cellsOf(processTable ?? '').map(([place = []]) => place.map(numberIn));
+  const listProcesses = (card: number, chip: number | undefined): DeviceProcess[] =>
+    cellsOf(processTable ?? '').flatMap(([place = [], pid, name]) => {
+      const [onCard, onChip = chip] = place.map(numberIn);
+      return onCard === card && onChip === chip ? {pid: numberIn(pid?.[0]) ?? 0, name: name?.join(' ')} : [];
+    });
   const rows = cellsOf(chipTable);
-  const chips = rows.flatMap((row, index): Chip[] => {
+  return rows.flatMap((row, index): OverviewChip[] => {
     const [cardText, ...name] = row.slice(0, healthColumn).flat();
     const card = numberIn(cardText);
     const status = row[healthColumn]?.[0] ?? '';
     const below = rows[index + 1];
     if (card === undefined || !below || !/^[a-z]+$/i.test(status) || status === 'NA') return [];
     const [chip, second] = (below[0] ?? []).map(numberIn);
+    const processes = processTable === undefined ? undefined : listProcesses(card, chip);
     return [
       {
         card,
@@ -73,14 +86,12 @@ function parseOverview(output: string): Device[] | undefined {
         busId: below[healthColumn]?.find(word => word.includes(':')),
         logicalId: secondNumber === 'Device' ? second : undefined,
         physicalId: secondNumber === 'Phy-ID' ? second : undefined,
-        isBusy:
-          processTable === undefined
-            ? undefined
-            : processes.some(([onCard, onChip = chip]) => onCard === card && onChip === chip),
+        isBusy: processes && processes.length > 0,
+        processes,
+        figures: [row.at(-1) ?? [], below.at(-1) ?? []],
       },
     ];
   });
-  return toDevices(chips);
 }
 
 /** `npu-smi info -m`. Its columns differ between families, so they are found by name. */
@@ -120,7 +131,7 @@ function parseCardList(output: string): Device[] | undefined {
 /** Any of npu-smi's three listings. */
 export function parseNpuListing(output: string): Device[] | undefined {
   if (output.includes('There is no NPU card')) return [];
-  return parseOverview(output) ?? parseMapping(output) ?? parseCardList(output);
+  return toDevices(parseOverview(output)) ?? parseMapping(output) ?? parseCardList(output);
 }
 
 /** `npu-smi info -t health`. */

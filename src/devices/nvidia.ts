@@ -1,7 +1,7 @@
 import type {Device} from '../protocol/host-facts.ts';
 
 const GPU_LINE = /^GPU (\d+): (.*?)(?: \(UUID: ([^)]+)\))?\s*$/;
-const MIG_LINE = /^\s+MIG (\S+)\s+Device\s+\d+: \(UUID: ([^)]+)\)/;
+const MIG_LINE = /^\s+MIG (\S+)\s+Device\s+(\d+): \(UUID: ([^)]+)\)/;
 const HEALTHY = {health: 'ok', status: 'OK'} as const;
 
 /** nvidia-smi can list the good GPUs beside a lost one and still exit 0, so the text must be read too. */
@@ -15,7 +15,7 @@ export function parseNvidiaList(output: string): Device[] | undefined {
     const [, index, name = '', uuid] = GPU_LINE.exec(line) ?? [];
     if (index !== undefined)
       gpus.push({whole: {id: index, card: Number(index), name, uuid, ...HEALTHY}, instances: []});
-    const [, profile, instance] = MIG_LINE.exec(line) ?? [];
+    const [, profile, place, instance] = MIG_LINE.exec(line) ?? [];
     const gpu = gpus.at(-1);
     if (gpu && profile !== undefined && instance !== undefined) {
       const instanceName = `${gpu.whole.name} MIG ${profile}`;
@@ -24,6 +24,7 @@ export function parseNvidiaList(output: string): Device[] | undefined {
         id: instance,
         uuid: instance,
         name: instanceName,
+        chip: Number(place),
         isMigInstance: true,
       });
     }

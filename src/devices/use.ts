@@ -1,10 +1,7 @@
 import type {Device} from '../protocol/host-facts.ts';
 import type {DeviceUse} from '../protocol/samples.ts';
-
-const MIB = 1024 ** 2;
-
-const amountOf = (text: string | undefined, unit = 1): number | undefined =>
-  /^\d/.test(text ?? '') ? parseFloat(text ?? '') * unit : undefined;
+import {MIB, amountOf} from './readings/amounts.ts';
+import {parseNpuReadings} from './readings/ascend.ts';
 
 export const NVIDIA_USE_QUERY = [
   '--query-gpu=index,memory.used,utilization.gpu',
@@ -22,13 +19,11 @@ export function parseNvidiaUse(output: string, devices: readonly Device[]): Devi
   });
 }
 
-/** A chip's second row ends with its load, and then used and total memory: first of its DDR, then of any HBM. */
-const NPU_ROWS = /^\| *(\d+) .*\n\| *(\d+)\b.*\| *(\d+|NA) +(?:\d+ *\/ *\d+ +)?(\d+) *\/ *\d+ *\|/gm;
-
 /** `npu-smi info`. */
 export function parseNpuUse(output: string, devices: readonly Device[]): DeviceUse[] {
-  return [...output.matchAll(NPU_ROWS)].flatMap(([, card, chip, load, used]) => {
-    const device = devices.find(known => known.card === Number(card) && (known.chip ?? 0) === Number(chip));
-    return device ? {id: device.id, memoryBytes: amountOf(used, MIB), utilization: amountOf(load)} : [];
+  const readings = parseNpuReadings(output, devices) ?? [];
+  return devices.flatMap(({id}, slot) => {
+    const {memoryUsedBytes: memoryBytes, utilization} = readings[slot] ?? {};
+    return memoryBytes === undefined ? [] : {id, memoryBytes, utilization};
   });
 }

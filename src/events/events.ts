@@ -20,6 +20,8 @@ export interface OutputSource {
 
 /** An event that has a `message` is worth telling a person of, in those words. */
 export type EventBody =
+  /** The devices that it needs are not free. It comes again when what it waits for has changed. */
+  | {type: 'waiting'; message: string}
   /** An attempt begins. A batch has one, with no master. */
   | {type: 'started'; attempt: number; master: string | null; hosts: RecordedHost[]; message: string}
   | {type: 'ranks-started'; attempt: number; host: string; pids: {rank: number; pid: number}[]}

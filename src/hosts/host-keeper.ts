@@ -159,6 +159,30 @@ export class HostKeeper {
     this.#wanted.abort(new HostError('it is no longer needed.'));
   }
 
+  get mayJoin(): boolean {
+    return !this.#wanted.signal.aborted;
+  }
+
+  /** For a host on which nothing has run. What was sent to it is taken back, and its agent ends with no event of a loss. */
+  async letGo(): Promise<void> {
+    const {host, listed} = this;
+    const {options, events, closing} = this.context;
+    this.dismiss();
+    this.stopWaiting();
+    this.#isExpected = false;
+    this.host = undefined;
+    if (!host?.link.isUp) return;
+    this.#isSettingUp = true;
+    try {
+      await options.tearDown?.(listed.name);
+    } finally {
+      this.#isSettingUp = false;
+      this.#changes.notify();
+    }
+    await host.link.close(closing);
+    if (!this.context.fences.has(listed.name)) events.emit('cleared', listed.name);
+  }
+
   get isOutdated(): boolean {
     return this.#setups.given < this.#setups.wanted;
   }

@@ -32,6 +32,8 @@ export class HostPool extends EventEmitter<PoolEvents> {
   /** Woken by every event. */
   readonly changes = new Changes();
   readonly #keepers = new Map<string, HostKeeper>();
+  /** Those that the run has turned out not to need. */
+  readonly #formerKeepers: HostKeeper[] = [];
   /** The hosts that are on their way, at first or after a loss. */
   readonly #expected = new Set<string>();
   readonly #closing = new AbortController();
@@ -60,6 +62,11 @@ export class HostPool extends EventEmitter<PoolEvents> {
 
   get expectsHosts(): boolean {
     return this.#expected.size > 0;
+  }
+
+  /** Whether a host that cannot be used now is still being dialled to join. */
+  get mayGainHosts(): boolean {
+    return [...this.#keepers.values()].some(({problem, mayJoin}) => problem !== undefined && mayJoin);
   }
 
   /** Why each host that cannot be used now, and is not on its way, cannot. */
@@ -182,13 +189,25 @@ export class HostPool extends EventEmitter<PoolEvents> {
     this.#keepers.get(name)?.dismiss();
   }
 
+  /** Before any work has begun. */
+  keepOnly(hosts: readonly Host[]): void {
+    const kept = new Set(hosts.map(({name}) => name));
+    for (const [name, keeper] of this.#keepers) {
+      if (kept.has(name)) continue;
+      this.#keepers.delete(name);
+      this.#expected.delete(name);
+      this.#formerKeepers.push(keeper);
+      keeper.letGo().catch(this.context.onError);
+    }
+  }
+
   signal(signal: PassedSignal): void {
     for (const link of this.#links()) if (link.gangs.length > 0) link.send({type: 'signal', signal});
   }
 
   /** Lets no more hosts join, and stops the gangs that still run. */
   async windDown(graceMs: number): Promise<void> {
-    const keepers = [...this.#keepers.values()];
+    const keepers = [...this.#keepers.values(), ...this.#formerKeepers];
     for (const keeper of keepers) keeper.dismiss();
     const gangs = this.#links().flatMap(link => link.gangs);
     for (const gang of gangs) gang.stop({graceMs});
@@ -218,6 +237,6 @@ export class HostPool extends EventEmitter<PoolEvents> {
   }
 
   #links(): AgentLink[] {
-    return [...this.#keepers.values()].flatMap(({link}) => link ?? []);
+    return [...this.#keepers.values(), ...this.#formerKeepers].flatMap(({link}) => link ?? []);
   }
 }

@@ -57,13 +57,12 @@ function emitStart(
 }
 
 export function announceAttempt(context: JobContext, attempt: number, prepared: Prepared): void {
-  const {spec, run, record} = context;
+  const {spec, run} = context;
   const outline = outlineAttempt(spec, prepared);
   emitStart(context, attempt, outline, prepared.plan);
   if (run.reporter.observer.wantsDetail)
     for (const [index, live] of prepared.hosts.entries())
       run.reporter.detail(describeHost(live, outline.hosts[index]?.devices ?? []));
-  if (attempt === 0) record.warnOfHolders(outline.hosts).catch(run.controls.fail);
 }
 
 export function announceAdoption(

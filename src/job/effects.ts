@@ -10,7 +10,7 @@ import type {StopCause} from '../protocol/outliving.ts';
 import {Adrift} from '../run/controls.ts';
 import type {Checkpoints} from '../shipping/checkpoint/checkpoints.ts';
 import {deferred, ignore, onAbort} from '../system/promises.ts';
-import {UsageError} from '../text/errors.ts';
+import {UsageError, isBug} from '../text/errors.ts';
 import {ascending} from '../text/number-list.ts';
 import {plural} from '../text/wording.ts';
 import {announceAdoption, announceAttempt, announceRestart} from './announce.ts';
@@ -235,6 +235,7 @@ export class JobEffects {
         this.checkpoints?.pause();
         return this.attempt?.stop({...effect.order, cause: stopCauseOf(this.job)});
       case 'dismiss':
+        this.context.claim.release(effect.host);
         return this.pool.dismiss(effect.host);
       case 'restarting':
         this.attempt?.close();
@@ -262,6 +263,7 @@ export class JobEffects {
       kind = 'device-fault';
       if (rechecksDevices) await onEach(hosts, live => recheckDevices(live, signal));
       kind = 'launch';
+      await this.#secureDevices(hosts, signal);
       if (this.checkpoints) await this.checkpoints.restore(names, attempt.number, signal);
       const {rankTable} = spec;
       const [current] =
@@ -272,10 +274,20 @@ export class JobEffects {
       await this.extras.crews?.form(plan, this.job, signal);
       this.#loop.dispatch({kind: 'prepared', round, plan});
     } catch (error) {
+      if (signal.aborted && !isBug(error)) return;
       if (!(error instanceof UnfitHostsError)) throw error;
       const outages = error.problems.map(problem => ({...problem, kind}));
       this.#loop.dispatch({kind: 'prepareFailed', round, outages});
     }
+  }
+
+  async #secureDevices(members: Members, signal: AbortSignal): Promise<void> {
+    const {claim, run} = this.context;
+    const holdings = members.map(({host, link, facts}) => ({
+      host: {listed: host, link, facts},
+      slots: host.slots,
+    }));
+    for (const warning of await claim.secure(holdings, signal)) run.reporter.warn(warning);
   }
 
   #membersNamed(names: readonly string[]): Members {

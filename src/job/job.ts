@@ -12,6 +12,7 @@ import type {StacksRequest} from '../records/requests.ts';
 import {readSamples} from '../records/samples.ts';
 import type {JobStatus} from '../records/status.ts';
 import {Adrift, goesOnWithoutUs} from '../run/controls.ts';
+import {DeviceClaim} from '../run/devices/claim.ts';
 import {gatherHosts, type HostFiles} from '../run/lifecycle.ts';
 import {
   runRecorded,
@@ -50,9 +51,11 @@ function checkRanksExist({output, share}: JobSpec, {hosts, wanted}: Assembly): v
     throw new UsageError(`--log-ranks names no rank. ${range}`);
 }
 
+const waitsToPick = ({devices}: JobSpec): boolean =>
+  devices?.pick !== undefined && devices.waitMs !== undefined;
+
 /** A job's part in the lifecycle: it chooses among the hosts, and then lets the state machine command them. */
 class JobWork implements RecordedWork {
-  readonly hosts: readonly Host[];
   readonly connection: ConnectionSettings;
   readonly graceMs: number;
   readonly timeoutMs: number | undefined;
@@ -71,14 +74,19 @@ class JobWork implements RecordedWork {
     private readonly outliving: OutlivingJob | undefined,
   ) {
     const {spec} = context;
-    this.hosts = candidatesOf(spec);
     this.connection = spec.connection;
     this.graceMs = spec.graceMs;
     // A job that is taken over may have ended in time.
     this.timeoutMs = this.bequest ? undefined : spec.timeoutMs;
     this.outliveMs = spec.outliveMs;
-    this.rejoins = takesHostsBack(spec) ? 'all' : 'none';
+    this.rejoins = takesHostsBack(spec) || waitsToPick(spec) ? 'all' : 'none';
     this.agentBuild = shipsAnything(spec.shipping) ? 'agent' : 'lean-agent';
+  }
+
+  get hosts(): readonly Host[] {
+    const {spec} = this.context;
+    const picked = spec.devices?.pick && this.outliving?.pending?.handover.assembly.listed;
+    return candidatesOf(spec).filter(host => picked?.some(({name}) => name === host.name) ?? true);
   }
 
   get bequest(): Bequest | undefined {
@@ -104,6 +112,7 @@ class JobWork implements RecordedWork {
       if (goesOn) this.#effects = undefined;
       else {
         this.#effects?.attempt?.close();
+        this.context.claim.release();
         await this.#shipment?.checkpoints?.finish(this.#conclusion?.state === 'succeeded');
       }
     }
@@ -113,12 +122,9 @@ class JobWork implements RecordedWork {
     const {context, outliving} = this;
     const {files, checkpoints} = this.#shipment ?? {};
     const adopt = await outliving?.takeOver(pool, this.#shipment);
-    if (!adopt) {
-      await gatherHosts(context.run, pool);
-      context.run.controls.stopping.throwIfAborted();
-    }
+    const placed = adopt ? context.spec : await this.#gather(pool);
     const adoption = adopt?.();
-    const assembly = adoption?.assembly ?? this.#chooseHosts(pool);
+    const assembly = adoption?.assembly ?? this.#chooseHosts(placed, pool);
     const crews = outliving?.keepCrews(pool, assembly, files);
     const effects = new JobEffects(context, pool, assembly, {checkpoints, crews, adoption});
     this.#effects = effects;
@@ -161,8 +167,17 @@ class JobWork implements RecordedWork {
     return {state, exitCode, failure: diagnosis?.failure, summary, progress: history.progress};
   }
 
-  #chooseHosts(pool: HostPool): Assembly {
-    const {run, spec} = this.context;
+  /** Returns the job with the hosts and slots to choose from. */
+  async #gather(pool: HostPool): Promise<JobSpec> {
+    const {run, spec, claim} = this.context;
+    if (spec.devices?.pick) return claim.pick(spec.devices.pick, spec, pool);
+    await gatherHosts(run, pool);
+    return spec;
+  }
+
+  #chooseHosts(spec: JobSpec, pool: HostPool): Assembly {
+    const {run} = this.context;
+    run.controls.stopping.throwIfAborted();
     const assembly = assemble(spec, surveyOf(pool));
     const {hosts, wanted, minHosts, problems, warnings} = assembly;
     if (hosts.length < minHosts) throw new UnfitHostsError(problems);
@@ -213,7 +228,7 @@ export async function runJob(
   // Few jobs need it, and the others do not load its code.
   const loaded = outliveMs === undefined ? undefined : await import('./outliving/outliving-job.ts');
   return runRecorded(run, recording, terms, recorded => {
-    const context = {...recorded, ...watching, spec};
+    const context = {...recorded, ...watching, spec, claim: new DeviceClaim(run, spec.devices)};
     return new JobWork(context, recording, loaded && new loaded.OutlivingJob(context, recording, arrival));
   });
 }

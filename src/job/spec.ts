@@ -4,6 +4,7 @@ import type {Server} from '../plan/rank-table.ts';
 import type {Framework, Room} from '../plan/rank-variables.ts';
 import type {Selection} from '../plan/selection.ts';
 import type {HostSetup} from '../protocol/calls.ts';
+import type {DeviceTerms} from '../run/devices/terms.ts';
 import type {CheckpointSpec} from '../shipping/checkpoint/spec.ts';
 import type {Shipping} from '../shipping/spec.ts';
 import type {ConnectionSettings} from '../transport/transport.ts';
@@ -32,6 +33,7 @@ export interface OutputOptions {
 export interface JobSpec {
   readonly hosts: readonly Host[];
   readonly selection: Selection;
+  readonly devices?: DeviceTerms;
   readonly share?: Share;
   readonly rankTable?: GivenRankTable | 'auto';
   readonly connection: ConnectionSettings;

@@ -2,7 +2,7 @@ import {dirname, resolve} from 'node:path';
 import {refuseMisfits} from '../batch/fit.ts';
 import {expectsOutsiders, type BatchSpec, type VineOptions} from '../batch/spec.ts';
 import {parseTaskFile} from '../batch/task-file/parse.ts';
-import type {Task} from '../batch/task.ts';
+import type {Resources, Task} from '../batch/task.ts';
 import {needsCapacity, select} from '../plan/selection.ts';
 import {findEnvironment} from '../shipping/conda.ts';
 import {runsInCopy} from '../shipping/spec.ts';
@@ -12,6 +12,7 @@ import {UsageError} from '../text/errors.ts';
 import {groupBy} from '../text/group-by.ts';
 import {readConnection} from './connection.ts';
 import {readNamedFile, type SpecContext} from './context.ts';
+import {refuseDeviceTerms, withDeviceTerms} from './device-terms.ts';
 import {readHostSetup} from './environment.ts';
 import {firstHosts, readHostSource, readSelection, type Words} from './hosts.ts';
 import type {Options} from './options.ts';
@@ -64,6 +65,13 @@ function checkTasks(tasks: readonly Task[], vine: VineOptions | undefined, {call
     if (name !== undefined) findEnvironment(name, `${first.place}: env-pack`, caller);
 }
 
+const withDevices = (devices: number): Resources => ({
+  devices,
+  cores: Infinity,
+  memory: Infinity,
+  disk: Infinity,
+});
+
 /** What the hostfile alone rules out is refused before there is a record or a connection. */
 function checkSlots(spec: BatchSpec): void {
   const {hosts, selection, tasks, minHosts} = spec;
@@ -71,13 +79,10 @@ function checkSlots(spec: BatchSpec): void {
     throw new UsageError(
       `--min-nodes ${minHosts} is more than the ${hosts.length} that are selected. Lower it.`,
     );
+  const {count = Infinity, mostPerHost = Infinity} = spec.devices?.pick ?? {};
+  refuseMisfits(tasks, [withDevices(Math.min(count, mostPerHost))]);
   if (hosts.length === 0 || hosts.some(host => needsCapacity(host, selection))) return;
-  const sizes = select(hosts, selection).hosts.map(({slots}) => ({
-    devices: slots.length,
-    cores: Infinity,
-    memory: Infinity,
-    disk: Infinity,
-  }));
+  const sizes = select(hosts, selection).hosts.map(({slots}) => withDevices(slots.length));
   if (!expectsOutsiders(spec)) refuseMisfits(tasks, sizes);
 }
 
@@ -89,6 +94,8 @@ export async function readBatchSpec(
 ): Promise<BatchSpec> {
   const {caller} = context;
   const vine = readVineOptions(options, caller);
+  if (vine)
+    refuseDeviceTerms(options, 'with TaskVine, which places the tasks itself. Use the built-in engine.');
   const defaults = {retries: options.get('retries'), environment: caller.env};
   const tasks = parseTaskFile(await readNamedFile(invocation.words[0] ?? '', 'task file', context), defaults);
   checkTasks(tasks, vine, context);
@@ -101,7 +108,7 @@ export async function readBatchSpec(
   const setup = await readHostSetup(options, context);
   const selection = readSelection(options, source);
   const hosts = vine && options.has('vine-no-workers') ? [] : firstHosts(source, selection);
-  const spec: BatchSpec = {
+  const given: BatchSpec = {
     tasks,
     hosts,
     selection,
@@ -116,6 +123,7 @@ export async function readBatchSpec(
     progressPattern: options.get('progress-pattern'),
     output: options.has('no-prefix') ? 'bare' : 'prefixed',
   };
+  const spec = withDeviceTerms(given, options, caller);
   if (vine?.isSharedFileSystem && runsInCopy(spec.shipping))
     throw new UsageError(
       '--vine-shared-fs moves no files, so it cannot be used with --sync or --input. Keep one.',

@@ -63,6 +63,17 @@ const SECTIONS = {
     'Reaching hosts': table.REACHING,
     General: JOB_SECTIONS.General,
   },
+  devices: {
+    Options: {
+      json,
+      watch: reworded('watch', 'keep it up to date until q is pressed'),
+      accelerator: reworded('accelerator', 'only cuda, ascend or rocm'),
+    },
+    [HOSTS_TITLE]: table.HOSTS,
+    Environment: JOB_SECTIONS.Environment,
+    'Reaching hosts': table.REACHING,
+    General: JOB_SECTIONS.General,
+  },
   ps: {Options: {json, ...table.PS}, General: table.HELP},
   status: {Options: {json, ...table.STATUS}, General: table.HELP},
   logs: {

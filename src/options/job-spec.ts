@@ -5,6 +5,7 @@ import {quote} from '../text/wording.ts';
 import {withCheckpoint} from './checkpoint.ts';
 import {readConnection} from './connection.ts';
 import type {SpecContext} from './context.ts';
+import {refusePicking, withDeviceTerms} from './device-terms.ts';
 import {readHostSetup} from './environment.ts';
 import {checkForeignOptions} from './foreign-options.ts';
 import {readHostSource, type Words} from './hosts.ts';
@@ -105,8 +106,12 @@ export async function readJobSpec(
     throw new UsageError(
       `${options.sourceOf('outlive')} cannot be used under srun or in an allocation, where the scheduler owns the job. Submit it with sbatch or qsub, which needs no terminal.`,
     );
+  if (placement.share)
+    refusePicking(options, 'with a launcher on each host. Run one launcher for all, with no srun.');
+  if (typeof rankTable === 'object')
+    refusePicking(options, 'with a rank table, which fixes the devices. Use --rank-table auto.');
   for (const warning of warnings) run.reporter.warn(warning);
-  return {
+  const spec = {
     ...settings,
     ...placement,
     // Launchers that run a share each have a fixed number of hosts.
@@ -116,4 +121,5 @@ export async function readJobSpec(
     hosts: source.hosts,
     connection,
   };
+  return withDeviceTerms(spec, options, caller);
 }

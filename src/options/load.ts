@@ -15,6 +15,7 @@ const JOB_ONLY: Partial<Record<CommandName, readonly OptionName[]>> = {
   batch: ['outlive'],
   clean: ['dry-run'],
   copy: ['dry-run'],
+  devices: ['num-nodes', 'json'],
 };
 
 export async function readConfig(

@@ -160,7 +160,6 @@ export function readRecording(
     logDir: logDir && resolve(caller.cwd, logDir),
     rerunOf: request.resumes ? undefined : request.earlier?.id,
     resumeOf: request.resumes ? request.earlier?.id : undefined,
-    slurmJob: caller.env.SLURM_JOB_ID,
   };
   const hook = hookOf(options.get('on-event'), caller, records);
   return {records, description, reportPath, eventsPath, hook};

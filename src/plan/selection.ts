@@ -85,6 +85,10 @@ function applyFilter(host: Host, selection: Selection, capacity: Capacity | unde
   };
 }
 
+/** A host's slots after the filter, and before any trim. */
+export const slotsOf = (host: Host, selection: Selection, capacity: Capacity): readonly number[] =>
+  applyFilter(host, selection, capacity).slots;
+
 function countWanted(available: number, {nodes, spares, filter}: Selection): number {
   if (available === 0)
     throw new UsageError(`--${filter?.mode ?? 'include'} leaves no slots, so nothing would run.`);

@@ -7,6 +7,7 @@ import {ACCELERATORS, HostFacts, Inspection, Inventory, Variables} from './host-
 import {Account, CrewTerms} from './outliving.ts';
 import {RankSamples} from './stacks.ts';
 import {HostSample} from './samples.ts';
+import {DeviceView, HoldRequest, Turn} from './sharing.ts';
 
 const Strings = v.record(v.string(), v.string());
 const Nothing = v.object({});
@@ -133,6 +134,18 @@ const HOST_CALLS = {
   findProgram: call(v.string(), v.optional(v.string()), 'quick'),
 };
 
+const Slots = v.array(v.number());
+
+const DEVICE_CALLS = {
+  /** What the tool said may be two seconds old, and is left out if it takes longer than `patienceMs`. */
+  viewDevices: call(v.object({patienceMs: v.optional(v.number())}), DeviceView, 'quick'),
+  /** Until `releaseDevices`, or until the agent and its ranks are gone. The answer is whether they are held. */
+  holdDevices: call(HoldRequest, v.boolean(), 'quick'),
+  releaseDevices: call(Slots, Done, 'quick'),
+  /** In place of any earlier turn. With no slots, the job leaves the line. */
+  standInLine: call(v.object({...Turn.entries, slots: Slots}), Done, 'quick'),
+};
+
 const FILE_CALLS = {
   /** The answer is the same from hosts that share their cache. */
   cacheId: call(v.object({limitBytes: v.optional(v.number())}), v.string(), 'quick'),
@@ -231,12 +244,16 @@ const FILE_CALLS = {
   digestFiles: call(v.array(v.string()), v.array(v.nullable(v.string())), 'long'),
 };
 
-export const CALLS = {...AGENT_CALLS, ...HOST_CALLS, ...FILE_CALLS};
+export const CALLS = {...AGENT_CALLS, ...HOST_CALLS, ...DEVICE_CALLS, ...FILE_CALLS};
+
+export const isDeviceMethod = (method: string): method is DeviceMethod => method in DEVICE_CALLS;
 
 export type AgentMethod = keyof typeof AGENT_CALLS;
 export type HostMethod = keyof typeof HOST_CALLS;
+export type DeviceMethod = keyof typeof DEVICE_CALLS;
 export type FileMethod = keyof typeof FILE_CALLS;
 export type Method = keyof typeof CALLS;
+export type ServiceMethod = Exclude<Method, AgentMethod>;
 export type CallRequest<Name extends Method> = v.InferOutput<(typeof CALLS)[Name]['request']>;
 export type CallResponse<Name extends Method> = v.InferOutput<(typeof CALLS)[Name]['response']>;
 

@@ -11,6 +11,8 @@ const toProgress = (task: TaskStatus): TaskChange =>
 /** What the journal keeps of an event, if anything. */
 export function changeOf(event: EventBody): Change | undefined {
   switch (event.type) {
+    case 'waiting':
+      return {type: 'waiting', message: event.message};
     case 'started': {
       const {attempt, master, hosts} = event;
       return master === null ? undefined : {type: 'attempt', attempt, master, hosts};

@@ -1,12 +1,10 @@
 import type {StateEvent} from '../events/events.ts';
 import type {Kept} from '../events/kept.ts';
-import type {RecordedHost} from '../events/recorded-host.ts';
 import type {Reporter} from '../events/reporter.ts';
 import type {Fence} from '../protocol/lease.ts';
 import type {Clock} from '../system/clock.ts';
 import {ignore, unlessAborted, type Cancel} from '../system/promises.ts';
 import {EXIT_OUTPUT_FAILED, LaunchError, codeOf, messageOf} from '../text/errors.ts';
-import {DeviceHolders, mayShareDevices, usesDevices} from './device-holders.ts';
 import {DiskQueue, DiskStalled} from './disk-queue.ts';
 import {changeOf} from './event-entries.ts';
 import {findInheritance, noInheritance, type Inheritance} from './inheritance.ts';
@@ -34,7 +32,7 @@ const GAP_POLL_MS = 2000;
 
 export type JobDescription = Pick<
   Header,
-  'name' | 'cwd' | 'invocation' | 'variables' | 'logins' | 'logDir' | 'rerunOf' | 'resumeOf' | 'slurmJob'
+  'name' | 'cwd' | 'invocation' | 'variables' | 'logins' | 'logDir' | 'rerunOf' | 'resumeOf'
 > & {
   /** The launcher is part of another program, which `launch stop` must not signal. */
   readonly isEmbedded: boolean;
@@ -106,7 +104,6 @@ export class JobRecord {
   #otherIds: string[] = [];
   readonly #listed: Promise<unknown>;
   #tidied: Promise<unknown> = Promise.resolve();
-  #holders: Promise<DeviceHolders | undefined> | undefined;
   #fences: readonly Fence[] = [];
   #endEvent: StateEvent | undefined;
   #missingLogBytes = 0;
@@ -285,17 +282,6 @@ export class JobRecord {
     const inheritance = await this.#askDisk(() => findInheritance(records, this.#header, this.#otherIds));
     this.#tidied = this.#askDisk(() => removeStalePulses(records, this.#otherIds));
     return inheritance ?? noInheritance();
-  }
-
-  /** Warns of other jobs that hold these hosts' devices. Their records are read once. */
-  async warnOfHolders(hosts: readonly RecordedHost[]): Promise<void> {
-    if (!usesDevices(hosts)) return;
-    this.#holders ??= this.#askDisk(async () => {
-      const others = await this.targets.records.readLive(this.id);
-      return new DeviceHolders(others.filter(({header}) => mayShareDevices(header, this.#header)));
-    });
-    const warnings = (await this.#holders)?.describe(hosts) ?? [];
-    for (const warning of this.#endEvent ? [] : warnings) this.context.reporter.warn(warning);
   }
 
   async close(giveUp: AbortSignal): Promise<void> {

@@ -75,8 +75,6 @@ export const Header = v.object({
   logDir: v.optional(v.string()),
   rerunOf: v.optional(v.string()),
   resumeOf: v.optional(v.string()),
-  /** The id of the Slurm job that it runs in. */
-  slurmJob: v.optional(v.string()),
 });
 export type Header = v.InferOutput<typeof Header>;
 
@@ -134,6 +132,8 @@ const Change = v.variant('type', [
   }),
   /** Another launcher has taken the job over. */
   v.object({type: v.literal('attached'), launcher: Launcher}),
+  /** For devices, until the next attempt or task. */
+  v.object({type: v.literal('waiting'), message: v.string()}),
   /** It has been told to stop. */
   v.object({type: v.literal('stopping'), exitCode: v.optional(v.number()), reason: v.optional(v.string())}),
   v.object({type: v.literal('restarting'), attempt: v.number(), failure: Failure}),
@@ -197,6 +197,7 @@ export function stateAfter(state: LiveState | EndState, change: Change): LiveSta
     case 'copy':
     case 'gap':
     case 'tally':
+    case 'waiting':
       return state;
     case 'attempt':
       return state === 'running' ? undefined : 'running';

@@ -59,11 +59,10 @@ export class Records implements Store {
     return (await JobReader.open(this, id)).read();
   }
 
-  /** The running jobs, but for the one named. */
-  async readLive(exceptId?: string): Promise<StoredJob[]> {
+  async readLive(): Promise<StoredJob[]> {
     const live: StoredJob[] = [];
     for (const id of await this.listPulses()) {
-      const job = id === exceptId ? undefined : await this.read(id).catch(() => undefined);
+      const job = await this.read(id).catch(() => undefined);
       if (job && isLive(job.status.state)) live.push(job);
     }
     return live;

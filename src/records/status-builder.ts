@@ -78,6 +78,7 @@ export class StatusBuilder {
   readonly #copies = new Map<string, Kept>();
   #skippedTo: Tally | undefined;
   #launcherNumber = 0;
+  #waitingFor: string | undefined;
 
   constructor(
     private readonly header: Header,
@@ -95,6 +96,12 @@ export class StatusBuilder {
         hosts: nameHosts(this.#hosts),
       }
     );
+  }
+
+  /** A batch counts as running from its first host on, but not while all its tasks wait for devices. */
+  get #liveState(): LiveState {
+    const isIdle = this.#waitingFor !== undefined && !this.#tasks.some(({state}) => state === 'running');
+    return this.#state === 'running' && isIdle ? 'waiting' : this.#state;
   }
 
   get #hosts(): RecordedHost[] {
@@ -138,7 +145,9 @@ export class StatusBuilder {
   ): JobStatus {
     const {end} = this;
     const {id, name, cwd, invocation, variables, rerunOf, resumeOf, at} = this.header;
-    const state = end?.state ?? (isAlive ? this.#state : vacancy?.isOver === false ? 'unattended' : 'lost');
+    const waitingFor = isAlive && !end ? this.#waitingFor : undefined;
+    const state =
+      end?.state ?? (isAlive ? this.#liveState : vacancy?.isOver === false ? 'unattended' : 'lost');
     const unattended = vacancy && describeVacancy(vacancy.since, this.header);
     const mayHaveRanks = state === 'running' || (state === 'unattended' && this.#state === 'running');
     const latest = this.#attempts.at(-1);
@@ -148,6 +157,7 @@ export class StatusBuilder {
       id,
       name: name ?? null,
       state,
+      ...(waitingFor !== undefined && {waitingFor}),
       exitCode: end?.exitCode ?? null,
       attempts: isBatch ? Number(end !== undefined || this.#state !== 'waiting') : this.#attempts.length,
       failure: end?.failure ?? null,
@@ -183,7 +193,11 @@ export class StatusBuilder {
   }
 
   #apply(entry: Entry): void {
+    if (['attempt', 'attached', 'task', 'joined'].includes(entry.type)) this.#waitingFor = undefined;
     switch (entry.type) {
+      case 'waiting':
+        this.#waitingFor = entry.message;
+        return;
       case 'attempt':
         return this.#beginAttempt(entry);
       case 'started':

@@ -42,6 +42,8 @@ export interface JobStatus {
   id: string;
   name: string | null;
   state: JobState;
+  /** Only while it waits for devices: which it needs, and who has them. */
+  waitingFor?: string;
   exitCode: number | null;
   attempts: number;
   failure: Failure | null;

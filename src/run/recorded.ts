@@ -70,7 +70,7 @@ export interface Recording {
   readonly hook?: Hook;
   readonly isDetached?: boolean;
   readonly earlier?: EarlierRecord;
-  /** Called when a reader of the record can see that the work runs. */
+  /** Called when a reader of the record can see that the work runs, or waits for devices. */
   readonly onRunning?: () => void;
 }
 
@@ -213,7 +213,8 @@ async function recordWork(
     onSuperseded: () => leaveToSuccessor(run),
   });
   reporter.subscribe(({type}) => {
-    if (type === 'running' || type === 'attached') void record.flush().then(recording.onRunning);
+    if (type === 'running' || type === 'attached' || type === 'waiting')
+      void record.flush().then(recording.onRunning);
   });
   const output = new RunOutput(record, reporter);
   const witness = new RecordWitness(record, recording, run);

@@ -71,6 +71,7 @@ test.for([
 
 test("an NPU's use is read from its second row, with or without HBM", () => {
   const table = [
+    '| NPU   Name      | Health        | Power(W)    Temp(C)                                |',
     '| 4     910B3     | OK            | 90.0        40                0    / 0             |',
     '| 0               | 0000:11:00.0  | 85          0    / 0          2048 / 65536         |',
     '+=================+===============+====================================================+',

@@ -94,7 +94,6 @@ test('a disk that hangs from the start keeps no job from starting or, once told 
   const ready = Promise.all([job.record.findInheritance(), job.record.noteAgent('a', 'far')]);
   await store.pass(5000);
   expect((await ready)[0].fences).toEqual([]);
-  await job.record.warnOfHolders([host('a', ['0'])]);
   expect(store.disk.counts.hanging).toBeLessThanOrEqual(3);
   job.stopping.abort();
   const ended = job.end();
@@ -150,29 +149,4 @@ test('a disk with no room for a byte still learns how the job ended, and what it
   job.kill();
   const {status} = await store.records.waitForEnd(job.id);
   expect(status).toMatchObject({state: 'failed', exitCode: 1, missingLogBytes: 5});
-});
-
-test('other jobs are read once, however many hosts ask who holds their devices', async ({store}) => {
-  const holder = store.startJob({name: 'first'});
-  holder.reporter.emit(started([host('a', ['0', '1']), host('b', ['0'])]));
-  await holder.record.flush();
-  const job = store.startJob();
-  await job.record.warnOfHolders([host('b', ['1'])]);
-  const {bytesRead} = store.disk.counts;
-  await job.record.warnOfHolders([host('a', ['1', '2'])]);
-  expect(job.warnings()).toEqual([
-    expect.stringContaining('(first) holds devices that this job uses too (a: 1)'),
-  ]);
-  expect(store.disk.counts.bytesRead).toBe(bytesRead);
-});
-
-test("another Slurm job's GPU 0 is not this one's", async ({store}) => {
-  for (const slurmJob of ['7', '8']) {
-    const holder = store.startJob({name: `in-${slurmJob}`, slurmJob});
-    holder.reporter.emit(started([host('a', ['0'])]));
-    await holder.record.flush();
-  }
-  const job = store.startJob({slurmJob: '8'});
-  await job.record.warnOfHolders([host('a', ['0'])]);
-  expect(job.warnings()).toEqual([expect.stringContaining('(in-8) holds devices')]);
 });

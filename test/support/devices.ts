@@ -2,10 +2,15 @@
 
 const print = (text: string) => `cat <<'END'\n${text}\nEND`;
 
+/** Jobs hold devices for the whole machine, so test files that run at once each have devices of their own. */
+const OWN = (process.pid % 0x10000).toString(16).padStart(4, '0');
+
+export const gpuUuid = (index: number) => `GPU-${index}abc-${OWN}`;
+
 export const gpuList = (count: number) =>
   Array.from(
     {length: count},
-    (_, index) => `GPU ${index}: NVIDIA A100-SXM4-80GB (UUID: GPU-${index}abc-0000)`,
+    (_, index) => `GPU ${index}: NVIDIA A100-SXM4-80GB (UUID: ${gpuUuid(index)})`,
   ).join('\n');
 
 export const nvidiaSmi = (count: number) => print(gpuList(count));
@@ -19,7 +24,7 @@ export function npuOverview(chips: {card: number; health?: string}[], busyCards:
     ...chips.flatMap(({card, health = 'OK'}) => [
       rule,
       `| ${card}     910B2       | ${health}     | 91.0       40                  |`,
-      `| 0                 | 0000:${card}1:00.0 | 0          3000/ 65536         |`,
+      `| 0                 | ${OWN}:${card}1:00.0 | 0          3000/ 65536         |`,
     ]),
     rule,
     '| NPU     Chip      | Process id   | Process name | Process memory(MB) |',

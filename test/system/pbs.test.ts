@@ -1,5 +1,5 @@
 import {describe, expect, test} from 'vitest';
-import {nvidiaSmi} from '../support/devices.ts';
+import {gpuUuid, nvidiaSmi} from '../support/devices.ts';
 import {lacks} from '../support/needs.ts';
 import {useCluster} from '../support/use-cluster.ts';
 
@@ -19,8 +19,8 @@ async function usePbsJob(repeats: number, masks: Record<string, string> = {}) {
   return (words: string) => cluster.on('worker-0', `PBS_NODEFILE=/srv/7.pbs ${mask} launch ${words}`);
 }
 
-const OWN = 'GPU-2abc-0000,GPU-3abc-0000';
-const OTHER = 'GPU-1abc-0000';
+const OWN = `${gpuUuid(2)},${gpuUuid(3)}`;
+const OTHER = gpuUuid(1);
 
 describe.skipIf(lacks('cluster'))('in a PBS job', () => {
   test('each node has a rank on each of its own GPUs, whatever its MPI processes', async () => {
@@ -39,7 +39,7 @@ describe.skipIf(lacks('cluster'))('in a PBS job', () => {
   test('fewer MPI processes than GPUs are as many ranks', async () => {
     const launch = await usePbsJob(2, {'worker-0': `${OTHER},${OWN}`, 'worker-1': `${OWN},${OTHER}`});
     expect((await launch('--no-prefix show.sh').exits(0)).lines).toEqual(
-      [`worker-0 [${OTHER},GPU-2abc-0000]`, `worker-1 [${OWN}]`].flatMap(line => [line, line]),
+      [`worker-0 [${OTHER},${gpuUuid(2)}]`, `worker-1 [${OWN}]`].flatMap(line => [line, line]),
     );
   });
 

@@ -1,7 +1,15 @@
 import {mkdtempSync, rmSync} from 'node:fs';
 import {join, resolve} from 'node:path';
 import type {Duplex} from 'node:stream';
-import type {CallExtras, FileMethod, Handlers, HostMethod, HostSetup} from '../../protocol/calls.ts';
+import {
+  isDeviceMethod,
+  type CallExtras,
+  type FileMethod,
+  type Handlers,
+  type HostMethod,
+  type HostSetup,
+  type ServiceMethod,
+} from '../../protocol/calls.ts';
 import type {HostFacts} from '../../protocol/host-facts.ts';
 import type {AgentSettings, GangSpec, KernelLog, Report} from '../../protocol/messages.ts';
 import {ResetWatcher} from '../../reset/watcher.ts';
@@ -9,6 +17,7 @@ import {resolveName} from '../../system/network/resolve.ts';
 import {findProgram} from '../../system/processes/programs.ts';
 import {ignore} from '../../system/promises.ts';
 import {upTo} from '../../text/number-list.ts';
+import type {DeviceRegister} from '../devices/register.ts';
 import type {FileService} from '../files/file-calls.ts';
 import {countOomKills} from '../ranks/oom.ts';
 import {FifoStock} from '../ranks/pipes.ts';
@@ -40,6 +49,7 @@ export class LocalHost implements HostServices {
   #prepared: PreparedHost | undefined;
   #resetWatcher: ResetWatcher | undefined;
   #files: Promise<FileService> | undefined;
+  #register: Promise<DeviceRegister> | undefined;
 
   readonly #handlers: Handlers<HostMethod> = {
     prepare: (setup, {signal}) => this.#prepare(setup, signal),
@@ -75,8 +85,14 @@ export class LocalHost implements HostServices {
     return this.#prepared;
   }
 
-  async answer(method: HostMethod | FileMethod, request: unknown, extras: CallExtras): Promise<unknown> {
+  async answer(method: ServiceMethod, request: unknown, extras: CallExtras): Promise<unknown> {
     if (method in this.#handlers) return this.#handlers[method as HostMethod](request as never, extras);
+    if (isDeviceMethod(method)) {
+      this.#register ??= import('../devices/local-register.ts').then(({openRegister}) =>
+        openRegister(() => this.prepared, this.settings.mark),
+      );
+      return (await this.#register).handlers[method](request as never, extras);
+    }
     this.#files ??= import('../files/file-calls.ts').then(({serveFiles}) =>
       serveFiles(this.#scratch, this.settings.mark),
     );

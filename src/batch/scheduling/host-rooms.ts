@@ -1,5 +1,6 @@
+import {ascending} from '../../text/number-list.ts';
 import type {Resources} from '../task.ts';
-import {fits, mostOfEach, shortfall} from './resources.ts';
+import {fits, mostOfEach, plus, shortfall} from './resources.ts';
 import {SearchTree} from './search-tree.ts';
 
 interface Space {
@@ -13,6 +14,8 @@ export interface HostRoom extends Space {
   /** Of hosts that are alike, the one that came first is used first. */
   readonly order: number;
   freeSlots: number[];
+  /** On a host whose devices others use too: the slots that have no task, and are not known to be free. */
+  withheldSlots?: number[];
 }
 
 function largest(a: Space, b: Space): Space {
@@ -39,6 +42,22 @@ export class HostRooms {
     const host = {name, order: this.#added++, capacity, room: capacity, freeSlots: [...slots]};
     this.#byName.set(name, host);
     this.setRoom(host, capacity);
+  }
+
+  /** From now on, a slot of the host is used only once it has been offered, and then for one task. */
+  offerSlots(name: string, offered: readonly number[]): void {
+    const host = this.#byName.get(name);
+    if (!host) return;
+    const idle = ascending([...host.freeSlots, ...(host.withheldSlots ?? [])]);
+    host.freeSlots = idle.filter(slot => offered.includes(slot));
+    host.withheldSlots = idle.filter(slot => !offered.includes(slot));
+    this.setRoom(host, {...host.room, devices: host.freeSlots.length});
+  }
+
+  giveBack(host: HostRoom, slots: readonly number[], needs: Resources): void {
+    if (host.withheldSlots) host.withheldSlots.push(...slots);
+    else host.freeSlots = ascending([...host.freeSlots, ...slots]);
+    this.setRoom(host, {...plus(host.room, needs), devices: host.freeSlots.length});
   }
 
   remove(name: string): HostRoom | undefined {

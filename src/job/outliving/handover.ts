@@ -11,7 +11,7 @@ import type {JobSpec} from '../spec.ts';
 import {withoutValues, withoutVariables} from './values.ts';
 
 /** Rises with any change to this, or to what launchers and agents say to each other. */
-const VERSION = 1;
+const VERSION = 2;
 
 type StoredSpec = Omit<JobSpec, 'connection'> & {readonly connection: Omit<ConnectionSettings, 'caller'>};
 

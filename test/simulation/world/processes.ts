@@ -86,6 +86,8 @@ export class Process {
 /** The processes and ports of one machine, from one boot to the next. */
 export class Kernel implements ProcessTable {
   readonly processes = new Map<number, Process>();
+  /** Abstract sockets. One lasts for as long as its process, or any that has inherited it. */
+  readonly sockets = new Map<string, {id: string; answer: string; owners: Process[]}>();
   readonly #ports = new Map<number, {holder: Process; token?: string}>();
   #lastPid = 100;
 

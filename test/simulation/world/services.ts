@@ -1,10 +1,18 @@
 import type {Duplex} from 'node:stream';
+import type {DeviceRegister} from '../../../src/agent/devices/register.ts';
 import type {GuardProcess, HostServices, RankProcess} from '../../../src/agent/system.ts';
-import type {CallRequest, CallResponse, FileMethod, HostMethod} from '../../../src/protocol/calls.ts';
+import {
+  isDeviceMethod,
+  type CallExtras,
+  type CallRequest,
+  type CallResponse,
+  type ServiceMethod,
+} from '../../../src/protocol/calls.ts';
 import type {HostFacts} from '../../../src/protocol/host-facts.ts';
 import type {GangSpec, ProcessSpec, Report} from '../../../src/protocol/messages.ts';
 import type {AgentProcess} from './agent.ts';
 import {GuardShell} from './guard.ts';
+import {openRegister} from './register.ts';
 import {Worker} from './worker.ts';
 
 const RESET_POLL_MS = 250;
@@ -12,16 +20,20 @@ const REACH_TIMEOUT_MS = 4000;
 
 /** What the real agent finds on a simulated host. A slow call runs to its end, even if it is canceled. */
 export class Services implements HostServices {
+  readonly #register: DeviceRegister;
   #reported: string | undefined;
 
   constructor(
     private readonly agent: AgentProcess,
     private readonly report: (report: Report) => void,
-  ) {}
+  ) {
+    this.#register = openRegister(agent.host, agent.process, 'user', agent.mark);
+  }
 
-  async answer(method: HostMethod | FileMethod, request: unknown): Promise<unknown> {
+  async answer(method: ServiceMethod, request: unknown, extras: CallExtras): Promise<unknown> {
     const {host, world} = this.agent;
     world.trace(`${this.agent} is asked for ${method}`);
+    if (isDeviceMethod(method)) return this.#register.handlers[method](request as never, extras);
     if (method === 'prepare') world.reach('a host is set up', host);
     if (method === 'inventory') world.reach('devices are checked', host);
     if (method === 'reach') world.reach('the master is tried', host);

@@ -97,7 +97,9 @@ function describeNotes(status: JobStatus): string[] {
       : (describeUnattended(status) ?? status.summary?.replaceAll('\n', '\n  '));
   const kept = describeKept(status, KEPT_FOLDERS_SHOWN)?.replaceAll('\n', '\n  ');
   const leftovers = status.leftovers.map(leftover => `Processes may be left on ${leftover}`);
-  return [describeLogGap(status), ending, ...leftovers, kept].flatMap(note => (note ? printable(note) : []));
+  return [status.waitingFor, describeLogGap(status), ending, ...leftovers, kept].flatMap(note =>
+    note ? printable(note) : [],
+  );
 }
 
 /** All that `launch status` shows. The table gets the lines that the rest leaves. */
