@@ -12,9 +12,8 @@ test('each task ends with its reason, and one summary folds them', async ({box})
   box.write('tasks.yaml', EVERY_ENDING);
   box.write('data/in.txt', 'x\n');
   const {stderr} = await box.launch(`${BATCH} --grace 1 --report report.json tasks.yaml`).exits(1);
-  const {id, tasks, failure} = JSON.parse(box.read('report.json'));
+  const {id, tasks} = JSON.parse(box.read('report.json'));
   expect(tasks).toMatchObject(EVERY_ENDING_RESULTS);
-  expect(failure).toMatchObject({kind: 'exit', message: 'exits: exited with code 3'});
   expect(tasks[8].peakMemoryBytes).toBeGreaterThan(100 * 1024 ** 2);
   expect(tasks[7].runTimeSeconds).toBeGreaterThanOrEqual(1);
   expect(stderr).toMatch(/8 of 13 tasks did not succeed\n +exits: exited with code 3\n +\| why\n/);
@@ -24,6 +23,16 @@ test('each task ends with its reason, and one summary folds them', async ({box})
   );
   expect((await box.launch(`logs ${id} --task reads --no-prefix`).exits(0)).stdout).toBe('x\n');
   expect((await box.launch('logs --task raeds').exits(2)).stderr).toContain('Did you mean reads?');
+});
+
+test('the failure of a batch is that of the first task to fail', async ({box}) => {
+  box.write('tasks.json', [
+    {name: 'exits', command: 'exit 3'},
+    {name: 'crashes', command: 'kill -s SEGV $$'},
+  ]);
+  await box.launch('batch --transport local --host a:1 --report report.json tasks.json').exits(1);
+  const {failure} = JSON.parse(box.read('report.json'));
+  expect(failure).toMatchObject({kind: 'exit', message: 'exits: exited with code 3'});
 });
 
 test('tasks get devices of their own, within the selection', async ({box}) => {

@@ -126,9 +126,11 @@ test('rerun repeats the command in its folder, and names a value that it lacks',
 test('a second job on held devices is warned, until the first ends', async ({box}) => {
   box.tool('nvidia-smi', nvidiaSmi(4));
   const id = (await box.job('--detach --include localhost:0,1', IDLE).exits(0)).stdout.trim();
-  expect((await box.job('--include localhost:1,2', 'true').exits(0)).stderr).toContain(
-    `Job ${id} holds devices that this job uses too (localhost: 1)`,
-  );
+  // A job does not wait for the other records to be read, and so a short one can end unwarned.
+  const second = box.job('--include localhost:1,2', waitForFile('warned'));
+  await second.waitFor(`Job ${id} holds devices that this job uses too (localhost: 1)`);
+  box.write('warned', '');
+  await second.exits(0);
   expect((await box.job('--include localhost:2,3', 'true').exits(0)).stderr).not.toContain('holds');
   await box.launch('stop', id).exits(0);
   expect((await box.job('', 'true').exits(0)).stderr).not.toContain('holds');
