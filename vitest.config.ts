@@ -1,5 +1,9 @@
 import {defineConfig} from 'vitest/config';
 import {bundleAgents, embedAgents} from './scripts/bundling.js';
+import {FileOrder} from './test/support/file-order.ts';
+
+/** It needs nothing installed, so CI runs it while it installs. */
+const SIMULATION = 'test/simulation/**/*.test.ts';
 
 export default defineConfig({
   plugins: [
@@ -14,10 +18,22 @@ export default defineConfig({
     },
   ],
   test: {
-    include: ['test/**/*.test.ts'],
-    globalSetup: 'test/support/report-skips.ts',
+    projects: [
+      {extends: true, test: {name: 'simulation', include: [SIMULATION]}},
+      {
+        extends: true,
+        test: {
+          name: 'real',
+          include: ['test/**/*.test.ts'],
+          exclude: [SIMULATION],
+          globalSetup: 'test/support/report-skips.ts',
+        },
+      },
+    ],
     setupFiles: 'test/support/seed.ts',
-    maxWorkers: 2,
+    // A test waits for much of its time, so it takes four to keep two cores busy.
+    maxWorkers: 4,
+    sequence: {sequencer: FileOrder},
     testTimeout: 120_000,
     hookTimeout: 120_000,
     expect: {poll: {timeout: 60_000, interval: 25}},
