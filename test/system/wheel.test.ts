@@ -3,13 +3,13 @@ import {tmpdir} from 'node:os';
 import {basename, join} from 'node:path';
 import {beforeAll, describe, expect} from 'vitest';
 import {CHECKOUT} from '../support/folder.ts';
-import {CONDA_NODE_ENV, lacks, TORCH_ENV} from '../support/needs.ts';
+import {CONDA_NODE_ENV, lacks, TORCH_ENV, UV_ENV} from '../support/needs.ts';
 import {Run} from '../support/run.ts';
 import {IDLE, test, type Sandbox} from '../support/sandbox.ts';
 import {hideNode, useCluster} from '../support/use-cluster.ts';
 
 const PYTHON = `${TORCH_ENV}/bin/python`;
-const UV = `${process.env.RANKRUN_UV_ENV}/bin/uv`;
+const UV = `${UV_ENV}/bin/uv`;
 const BUNDLED_PIP = `${TORCH_ENV}/lib/python3.12/ensurepip/_bundled`;
 const ELF_MACHINE_OFFSET = 18;
 
@@ -50,7 +50,7 @@ const INSTALLERS = {
   'pipx install': `PIP_FIND_LINKS=${BUNDLED_PIP} "$python" -m pipx install "$wheel"`,
 };
 
-describe.skipIf(lacks('packaging', 'cluster', 'torch', 'condaNode'))('the wheel', () => {
+describe.skipIf(lacks('packaging', 'cluster', 'torch', 'uv', 'condaNode'))('the wheel', () => {
   let wheel: string;
 
   beforeAll(async () => {
