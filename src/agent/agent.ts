@@ -50,6 +50,7 @@ export class Agent {
 
   readonly #handlers: Handlers<AgentMethod> = {
     listen: (request, {signal}) => this.#port.listen(request, signal),
+    holdPorts: (count, {signal}) => this.#port.holdMore(count, signal),
     stacks: ({gang}, {signal}) => this.#gangs.get(gang)?.dumpStacks(signal) ?? [],
     sampleStacks: ({gang, samples}, {signal}) => this.#gangs.get(gang)?.sampleStacks(samples, signal) ?? [],
     sample: (request, {signal}) => this.#sample(request, signal),

@@ -15,31 +15,45 @@ export function unusablePort(port: number, error: unknown): HostError {
   );
 }
 
-/** Holds the master's port until the ranks start, and lets the other hosts prove that they reach it. */
+/** Holds the master's port, and any that ranks need, until they start. Other hosts prove that they reach the master's. */
 export class MasterPort {
-  #server: {close(): void} | undefined;
+  readonly #servers: {close(): void}[] = [];
   #turn: Promise<unknown> = Promise.resolve();
 
   constructor(private readonly system: Pick<AgentSystem, 'serveToken'>) {}
 
-  /** Calls take turns, so that a canceled one has let go before the next one asks. */
-  listen(request: CallRequest<'listen'>, signal: AbortSignal): Promise<number> {
-    const port = this.#turn.then(() => this.#listen(request, signal));
-    this.#turn = port.catch(() => this.release());
-    return port;
+  listen({port, token}: CallRequest<'listen'>, signal: AbortSignal): Promise<number> {
+    return this.#inTurn(() => {
+      this.release();
+      return this.#hold(port, token, signal);
+    });
+  }
+
+  /** Free ports, beside any that it holds already. */
+  holdMore(count: number, signal: AbortSignal): Promise<number[]> {
+    return this.#inTurn(async () => {
+      const ports: number[] = [];
+      while (ports.length < count) ports.push(await this.#hold(undefined, '', signal));
+      return ports;
+    });
   }
 
   release(): void {
-    this.#server?.close();
-    this.#server = undefined;
+    for (const server of this.#servers.splice(0)) server.close();
   }
 
-  async #listen({port: given, token}: CallRequest<'listen'>, signal: AbortSignal): Promise<number> {
-    this.release();
+  /** So that a canceled call has let go before the next one asks. */
+  #inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
+    const result = this.#turn.then(work);
+    this.#turn = result.catch(() => this.release());
+    return result;
+  }
+
+  async #hold(given: number | undefined, token: string, signal: AbortSignal): Promise<number> {
     for (let tries = 1; ; tries++) {
       const port = given ?? FREE_PORTS.first + Math.floor(Math.random() * FREE_PORTS.count);
       try {
-        this.#server = await this.system.serveToken(port, token);
+        this.#servers.push(await this.system.serveToken(port, token));
       } catch (error) {
         if (isPortBusy(error) && given === undefined && tries < PORT_TRIES) continue;
         throw unusablePort(port, error);

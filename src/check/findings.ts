@@ -8,6 +8,7 @@ import {formatDuration, formatSize} from '../text/quantities.ts';
 
 export const TOPICS = [
   'login',
+  'container',
   'folder',
   'setup',
   'variables',
@@ -157,6 +158,12 @@ export function judgeHost(examination: Examination): Finding[] {
     ),
     judgeClock(clockSkewMs),
     ...(inspection.endsAtLogout ? [ENDS_AT_LOGOUT] : []),
+    ...warningsOn('container', facts).map((problem): Verdict => ({
+      topic: 'container',
+      level: 'warning',
+      value: 'unsafe',
+      problem,
+    })),
     ...warningsOn('network', facts).map((problem): Verdict => ({
       topic: 'network',
       level: 'warning',

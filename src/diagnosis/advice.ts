@@ -156,6 +156,7 @@ const ADVICE = {
       ? 'The script does not take --local_rank. Leave out --local-rank-arg, and let it read LOCAL_RANK.'
       : '--local-rank-arg adds --local_rank=N to the script. Scripts for torchrun read LOCAL_RANK instead.',
   ],
+  'jax-cluster': () => ['Add --framework jax, and jax.distributed.initialize() needs no arguments.'],
   smdebug: ({variables}) => [
     `SageMaker Debugger raised this. Check its hook${variables.has('USE_SMDEBUG') ? '' : ', or turn it off with --env USE_SMDEBUG=0'}.`,
   ],

@@ -72,6 +72,11 @@ const ERROR_PATTERNS: readonly ErrorPattern[] = [
   },
   {pattern: /mismatch between collectives|op\.preamble\.length <= op\.nbytes/, topic: 'unlike-collectives'},
   {pattern: /watchdog got stuck|watchdog hang/, kind: 'hang', topic: 'stuck-device'},
+  {
+    pattern:
+      /coordinator_address should be defined|(Number of processes|id of the current process) must be defined/,
+    topic: 'jax-cluster',
+  },
   {pattern: /unrecognized arguments: --local.rank|required: --local.rank/, topic: 'local-rank'},
   {
     pattern:

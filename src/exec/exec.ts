@@ -41,6 +41,7 @@ function shareInput({controls}: Run, {hosts, connection}: ExecSpec): SharedInput
 export async function runOnEach(run: Run, spec: ExecSpec): Promise<ExecResult[]> {
   const {hosts, connection, command} = spec;
   const {heartbeatTimeoutMs} = connection;
+  const searchFolders = connection.container ? [] : command.searchFolders;
   const {clock} = run;
   const {stopping} = run.controls;
   const dialer = new Dialer(connection, run.loadTransport, clock);
@@ -54,7 +55,7 @@ export async function runOnEach(run: Run, spec: ExecSpec): Promise<ExecResult[]>
   async function runOn(listed: Host, captured: CapturedOutput | undefined): Promise<Outcome> {
     const host = listed.name;
     const feed = input && new InputFeed(input, {host, hostCount: hosts.length, heartbeatTimeoutMs, clock});
-    const own = {...command, env: {...command.env, ...listed.variables}};
+    const own = {...command, searchFolders, env: {...command.env, ...listed.variables}};
     try {
       const {shell} = await dialer.logIn(listed, request);
       const exitCode = await runRemoteCommand(shell, own, {run, host, heartbeatTimeoutMs, feed, captured});

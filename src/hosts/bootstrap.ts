@@ -3,7 +3,7 @@ import {markVariable} from '../protocol/marks.ts';
 import {BUNDLE_ARGUMENTS, SYSTEM} from '../system/bytecode.ts';
 import type {Clock} from '../system/clock.ts';
 import {HostError} from '../text/errors.ts';
-import {shellWord, withoutComments} from '../transport/shell.ts';
+import {homePathWord, shellWord, withoutComments} from '../transport/shell.ts';
 import {isCutOff, type Channel, type ConnectionSettings} from '../transport/transport.ts';
 import type {DialRequest, Login} from './dialer.ts';
 import findNode from './find-node.sh';
@@ -59,8 +59,7 @@ export interface BootstrapContext {
 }
 
 function candidatesFor({remoteNode, nodeBinary}: ConnectionSettings): string[] {
-  if (remoteNode?.startsWith('~/')) return [`"$HOME"${shellWord(remoteNode.slice(1))}`];
-  if (remoteNode !== undefined) return [shellWord(remoteNode)];
+  if (remoteNode !== undefined) return [homePathWord(remoteNode)];
   // Ours may be on a shared disk, in an environment that no login activates. --node-binary says that it does not suit.
   return nodeBinary === undefined ? [shellWord(process.execPath), 'node'] : ['node'];
 }
@@ -69,11 +68,12 @@ function candidatesFor({remoteNode, nodeBinary}: ConnectionSettings): string[] {
 function findNodeCommands(context: BootstrapContext, channel: Channel, doubts: boolean): string {
   const {connection, mark, program} = context;
   const tries = candidatesFor(connection).map(node => `try_node ${node}; `);
+  const known = connection.container ? undefined : channel.node;
   return [
     `marker=${MARKER} loader=${shellWord(LOADER)} doubts=${doubts ? 'yes' : ''}`,
     `mark=${mark} label=${markVariable(mark)}=${program.label}`,
     withoutComments(findNode),
-    channel.node === undefined ? `${tries.join('')}no_node` : `become_agent ${shellWord(channel.node)}`,
+    known === undefined ? `${tries.join('')}no_node` : `become_agent ${shellWord(known)}`,
   ].join('\n');
 }
 

@@ -70,9 +70,11 @@ export class Dialer {
   }
 
   async #tryOnce(host: Host, {opening, signal: outer, timeoutMs}: DialRequest): Promise<Login> {
-    const {entrances} = this.connection;
+    const {entrances, container} = this.connection;
     const connectTimeoutMs = timeoutMs ?? this.connection.connectTimeoutMs;
     let shell: Shell | undefined;
+    /** Set once the host's own shell has given way to a container. */
+    let explainSilence: (() => ConnectError) | undefined;
     const timedOut = (): Error => {
       const advice = shell?.channel.isLoggedIn
         ? 'The login worked. Check that no rc file there hangs, reads input or starts another shell, or raise --connect-timeout.'
@@ -88,12 +90,17 @@ export class Dialer {
         shell = new Shell(await transport.open(host, signal));
         const entrance = entrances?.get(host.name);
         if (entrance) shell.run(entrance.commands);
+        if (container)
+          explainSilence = await (
+            await import('./container.ts')
+          ).enterContainer(shell, container, connectTimeoutMs, signal);
         shell.run(opening(shell.channel));
         return {shell, answer: await shell.next(signal)};
       });
     } catch (error) {
+      const failure = error instanceof ConnectError ? (explainSilence?.() ?? error) : error;
       shell?.channel.destroy();
-      throw error;
+      throw failure;
     }
   }
 }

@@ -13,11 +13,13 @@ const RETRY_MS = {first: 100, longest: 1000};
 
 /**
  * Joins its standard streams to the agent's socket. The wire bounds what it holds, and a connection that takes no more
- * does not keep it for long once the agent has hung up.
+ * does not keep it for long once the agent has hung up. The whole path may be too long for a socket.
  */
 const relayTo = (path: string): string => `(function (exports, module, require) {
   const {stdin, stdout} = process;
-  const agent = require("net").connect(${JSON.stringify(path)});
+  const {dir, base} = require("path").parse(${JSON.stringify(path)});
+  try { process.chdir(dir) } catch { return stdout.write("${MARKER} ${NO_AGENT}\\n") }
+  const agent = require("net").connect(base);
   const leave = () => process.exit();
   stdin.on("error", leave).pipe(agent);
   stdout.on("error", leave);

@@ -150,6 +150,10 @@ export async function prepareAttempt(
     onEach(placed, live => tune(live, spec, signal)),
   ]);
   const table = await findRankTable(placed, spec, rendezvous, signal);
+  const {workers, warning} =
+    spec.framework === 'tensorflow'
+      ? await (await import('./worker-ports.ts')).placeWorkers(placed, spec, rendezvous, signal)
+      : {};
   const master = {address: rendezvous.address, port: rendezvous.port};
   const job: AttemptFacts = {
     plan,
@@ -161,6 +165,7 @@ export async function prepareAttempt(
     room: spec.output.room,
     maxRestarts: spec.maxRestarts,
     framework: spec.framework,
+    workers,
     accelerator: spec.setup.accelerator,
     slurm: spec.connection.isUnderSlurm ? slurmJobVariables(plan, placed.map(nodeNameOf)) : undefined,
   };
@@ -174,5 +179,5 @@ export async function prepareAttempt(
   // The first hosts were compared as they were chosen. A later attempt may have one that came late, or back re-imaged.
   const named = attempt === 0 ? [] : hosts.map(({host, facts}) => ({name: host.name, facts}));
   const pythons = findOtherPythons(named, spec.connection.caller.env);
-  return {plan, master, hosts, warnings: foldProblems([...drawbacks, ...pythons])};
+  return {plan, master, hosts, warnings: foldProblems([...drawbacks, ...pythons]).concat(warning ?? [])};
 }

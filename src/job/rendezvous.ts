@@ -137,15 +137,15 @@ async function claimPort(
   }
 }
 
-/** MindSpore's scheduler and HCCL's chief must be given as an IP address. PyTorch resolves a name itself. */
+/** MindSpore's scheduler and HCCL's chief must be given as an IP address. PyTorch and JAX resolve a name. */
 async function readGivenAddress(
   hosts: Members,
   spec: JobSpec,
   signal: AbortSignal,
 ): Promise<string | undefined> {
   const {address: name} = spec.master;
-  if (name === undefined || IP_ADDRESS.test(name) || spec.framework === 'pytorch' || spec.rankTable)
-    return name;
+  const takesNames = spec.framework === 'pytorch' || spec.framework === 'jax' || spec.rankTable !== undefined;
+  if (name === undefined || IP_ADDRESS.test(name) || takesNames) return name;
   if (name === 'localhost') return LOOPBACK;
   // Debian resolves a host's own name to a loopback address, so another host is asked where there is one.
   const [address] = await onEach(hosts.slice(-1), async ({link}) => {

@@ -1,8 +1,9 @@
 import {readComponents} from '../schedulers/slurm/variables.ts';
 import type {Caller} from '../system/caller.ts';
 import {findProgram} from '../system/processes/programs.ts';
-import type {ConnectionSettings} from '../transport/transport.ts';
+import type {ConnectionSettings, Container} from '../transport/transport.ts';
 import type {HostSource} from './allocation.ts';
+import {logicalFolder} from './logical-folder.ts';
 import type {Options} from './options.ts';
 
 function chooseTransport(
@@ -18,6 +19,12 @@ function chooseTransport(
   return hosts.every(({name}) => allocated.has(name)) && findProgram(['srun'], env.PATH, cwd)
     ? 'srun'
     : 'auto';
+}
+
+function readContainer(options: Options, caller: Caller): Container | undefined {
+  const words = options.get('container-command');
+  const searchFolders = (caller.env.PATH ?? '').split(':').filter(folder => folder.startsWith('/'));
+  return words && {words, folder: logicalFolder(caller), searchFolders};
 }
 
 export function readConnection(options: Options, source: HostSource, caller: Caller): ConnectionSettings {
@@ -38,6 +45,7 @@ export function readConnection(options: Options, source: HostSource, caller: Cal
     heartbeatTimeoutMs: options.get('heartbeat-timeout'),
     isUnderSlurm: transport === 'srun' || (transport === 'local' && caller.env.SLURM_JOB_ID !== undefined),
     entrances: source.entrances,
+    container: readContainer(options, caller),
     remoteNode: options.get('remote-node'),
     nodeBinary: options.get('node-binary'),
   };

@@ -1,19 +1,10 @@
 import {resolve} from 'node:path';
-import {pickForwarded} from '../plan/forwarding.ts';
+import {pickForwarded, withoutInstallations} from '../plan/forwarding.ts';
 import type {HostSetup} from '../protocol/calls.ts';
-import type {Caller} from '../system/caller.ts';
-import {statOf} from '../system/files/reading.ts';
 import type {SpecContext} from './context.ts';
+import {logicalFolder} from './logical-folder.ts';
 import type {Options} from './options.ts';
 import {readJobVariables} from './variables.ts';
-
-/** The shell's name for the folder, which keeps the symlinks that may be all that the hosts have in common. */
-function logicalFolder({cwd, env}: Caller): string {
-  if (!env.PWD?.startsWith('/')) return cwd;
-  const real = statOf(cwd);
-  const logical = statOf(env.PWD);
-  return real && real.ino === logical?.ino && real.dev === logical.dev ? env.PWD : cwd;
-}
 
 function readAccelerator(options: Options): HostSetup['accelerator'] {
   if (options.has('accelerator')) return options.get('accelerator');
@@ -25,12 +16,14 @@ function readAccelerator(options: Options): HostSetup['accelerator'] {
 /** What every host needs, whatever it is to run. */
 export async function readHostSetup(options: Options, context: SpecContext): Promise<HostSetup> {
   const {caller} = context;
+  const forwarded = pickForwarded(caller.env);
   return {
     workdir: resolve(logicalFolder(caller), options.get('workdir') ?? '.'),
-    forwarded: pickForwarded(caller.env),
+    forwarded: options.get('container-command') ? withoutInstallations(forwarded) : forwarded,
     setup: options.get('setup'),
     ...(await readJobVariables(options, context)),
     tracesVariables: context.run.reporter.observer.wantsDetail,
+    hooksPython: options.get('framework') === 'jax',
     accelerator: readAccelerator(options),
   };
 }

@@ -17,6 +17,7 @@ import {FOREIGN, TORCHRUN} from './torchrun-deepspeed.ts';
 import {
   anyText,
   commandTemplate,
+  containerWords,
   duration,
   durationOrForever,
   frameworkName,
@@ -119,6 +120,14 @@ export const REACHING = {
   'node-binary': option('FILE', readableFile, 'the Node to send to hosts that have none'),
 };
 
+export const CONTAINER = {
+  'container-command': option(
+    'TEXT',
+    containerWords,
+    "run in a container, such as 'apptainer exec --nv image.sif'",
+  ),
+};
+
 export const ENVIRONMENT = {
   env: option('K[=V]', variable, 'set a variable; K alone passes its value from here, which suits secrets', {
     merge: 'add',
@@ -138,7 +147,7 @@ export const RANKS = {
   'local-rank-arg': toggle('pass --local_rank=N, as DeepSpeed does'),
   'master-addr': option('ADDRESS', hostAddress, "rank 0's host (default: one that all hosts reach)"),
   'master-port': option('PORT', masterPort, 'default: a free one'),
-  framework: option('NAME', frameworkName, 'pytorch, mindspore or tensorflow', {default: 'pytorch'}),
+  framework: option('NAME', frameworkName, 'pytorch, jax, tensorflow or mindspore', {default: 'pytorch'}),
   'rank-table': option('FILE|auto', fromPath(nonEmpty, 'auto', '-'), "Ascend's hccl.json"),
   preload: option('MODULES', pythonModules, 'import these once on each host, and fork the ranks', {
     merge: 'join',
@@ -159,7 +168,7 @@ export const SHIPPING = {
     'bring this path or glob back, to outputs/JOB/HOST/PATH',
     {merge: 'add'},
   ),
-  'env-pack': option('ENV', nameOrPath, 'run in this conda environment: a name, a folder or a tarball'),
+  'env-pack': option('ENV', nameOrPath, 'run in this venv or conda environment: a folder, name or tarball'),
 };
 
 export const CHECKPOINTS = {
@@ -329,6 +338,7 @@ export const OPTIONS = {
   ...HOSTS,
   ...SLOTS,
   ...REACHING,
+  ...CONTAINER,
   ...ENVIRONMENT,
   ...SETUP,
   ...RANKS,

@@ -151,6 +151,7 @@ const FRAMEWORKS = {
   pytorch: 'pytorch',
   mindspore: 'mindspore',
   tensorflow: 'tensorflow',
+  jax: 'jax',
   pt: 'pytorch',
   ms: 'mindspore',
   tf: 'tensorflow',
@@ -204,14 +205,33 @@ export const progressPattern = fromString((text, source) => {
   );
 });
 
-export const commandTemplate = fromString((text, source) => {
-  const example = "Write it like 'kubectl exec -i {host} --'.";
-  if (!text.includes('{host}')) throw new UsageError(`${source} has no {host} in it. ${example}`);
+function splitWords(text: string, source: string, example: string): string[] {
   try {
-    return {command: split(text)};
+    return split(text);
   } catch (error) {
     throw new UsageError(`${source}: ${messageOf(error)}. ${example}`);
   }
+}
+
+export const commandTemplate = fromString((text, source) => {
+  const example = "Write it like 'kubectl exec -i {host} --'.";
+  if (!text.includes('{host}')) throw new UsageError(`${source} has no {host} in it. ${example}`);
+  return {command: splitWords(text, source, example)};
+});
+
+/** `none` takes back what a config file or a job's record says. */
+export const containerWords = fromString((text, source) => {
+  if (text === 'none') return undefined;
+  const example = "Write it like 'apptainer exec --nv image.sif'.";
+  const words = splitWords(text, source, example);
+  if (!/^[^-=][^=]*$/.test(words[0] ?? ''))
+    throw new UsageError(`${source} must start with a program. ${example}`);
+  const code = words.find(word => /^(&&|\|\|?|;)$|^(\$[\w{(]|`)/.test(word));
+  if (code !== undefined)
+    throw new UsageError(
+      `${source} is words, and no shell reads ${quote(code)} in it. Let your own shell expand it, in double quotes, or put it in a script that ends with: exec … "$@"`,
+    );
+  return words;
 });
 
 const MAX_KILL_TIME_MS = 3_000_000;

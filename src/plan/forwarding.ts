@@ -22,6 +22,7 @@ const FORWARDED_PREFIXES = Object.values({
 }).flatMap(names => names.split(' '));
 const PATH_LISTS = ['PATH', 'LD_LIBRARY_PATH', 'PYTHONPATH'];
 const FOLDERS = ['VIRTUAL_ENV', 'CONDA_PREFIX', 'CUDA_HOME', 'ROCM_HOME', 'ROCM_PATH'];
+const INSTALLATIONS = [...FOLDERS, 'PATH', 'LD_LIBRARY_PATH', 'PYTHONHOME'];
 
 export const DEVICE_MASKS = [
   ...Object.values(MASK_VARIABLES),
@@ -56,6 +57,10 @@ export const isForwarded = (name: string): boolean =>
 /** The launcher's variables that every host gets unasked. */
 export const pickForwarded = (environment: Environment): Record<string, string> =>
   Object.fromEntries(Object.entries(definedVariables(environment)).filter(([name]) => isForwarded(name)));
+
+/** An image has its own Python and libraries. Ours may well be in sight there, and must not go before them. */
+export const withoutInstallations = (forwarded: Record<string, string>): Record<string, string> =>
+  Object.fromEntries(Object.entries(forwarded).filter(([name]) => !INSTALLATIONS.includes(name)));
 
 /** Lays the forwarded variables over a host's own. Paths that the host lacks are left out. */
 export function mergeForwarded(

@@ -4,7 +4,7 @@ import type {Plan, PlannedHost} from './plan.ts';
 import type {SlottedHost} from './selection.ts';
 import {slurmRankVariables} from './slurm-variables.ts';
 
-export type Framework = 'pytorch' | 'mindspore' | 'tensorflow';
+export type Framework = 'pytorch' | 'mindspore' | 'tensorflow' | 'jax';
 
 /** MindSpore's scheduler is a process of the job, but no rank. It goes by this number. */
 export const SCHEDULER_RANK = -1;
@@ -29,6 +29,8 @@ export interface AttemptFacts {
   /** Under Slurm, what its variables say of the whole job. */
   readonly slurm?: Variables;
   readonly room?: Room;
+  /** For TensorFlow: each rank's address and port. */
+  readonly workers?: readonly string[];
 }
 
 /** What the ranks of one host share. */
@@ -50,6 +52,12 @@ export interface RankEnvironment {
 
 const spell = (value: string | number, ...names: string[]): Variables =>
   Object.fromEntries(names.map(name => [name, String(value)]));
+
+export const withPort = (address: string, port: number): string =>
+  `${address.includes(':') ? `[${address}]` : address}:${port}`;
+
+export const isAscend = ({vendor}: Inventory, accelerator: Accelerator): boolean =>
+  (accelerator === 'auto' ? vendor : accelerator) === 'ascend';
 
 function torchVariables(job: AttemptFacts, host: PlannedHost, rank: number, localRank: number): Variables {
   return {
@@ -84,11 +92,25 @@ const mindsporeCluster = ({master, plan}: AttemptFacts, {address}: HostPlacement
   ...(address.includes(':') && {MS_WORKER_IP: address}),
 });
 
+/** JAX takes its place in the job only from a launcher that it knows, and Open MPI is the one that needs no service. */
+const jaxVariables = ({master, plan}: AttemptFacts, rank: number, localRank: number): Variables => ({
+  JAX_COORDINATOR_ADDRESS: withPort(master.address, master.port),
+  // Once it has the coordinator's address, it only looks whether this is set.
+  OMPI_MCA_orte_hnp_uri: '',
+  OMPI_COMM_WORLD_SIZE: String(plan.worldSize),
+  OMPI_COMM_WORLD_RANK: String(rank),
+  OMPI_COMM_WORLD_LOCAL_RANK: String(localRank),
+});
+
+const tensorflowConfig = (workers: readonly string[], index: number): string =>
+  JSON.stringify({cluster: {worker: workers}, task: {type: 'worker', index}});
+
 function frameworkVariables(job: AttemptFacts, place: HostPlacement, rank: number): Variables {
   const tensorflow = job.framework === 'tensorflow' && {JOB_ID: job.jobId, DEVICE_INDEX: String(rank)};
   if (place.rankTableFile !== undefined) return {...tensorflow, RANK_TABLE_FILE: place.rankTableFile};
   switch (job.framework) {
     case 'pytorch':
+    case 'jax':
       return {};
     case 'mindspore':
       return {...mindsporeCluster(job, place), MS_ROLE: 'MS_WORKER', MS_NODE_ID: String(rank)};
@@ -113,17 +135,20 @@ export function rankEnvironment(job: AttemptFacts, place: HostPlacement, localRa
   const rank = host.ranks[localRank];
   if (rank === undefined) throw new RangeError(`${host.name} has no local rank ${localRank}`);
   const devices = deviceVariables(host, host.slots[localRank], inventory, job.accelerator);
+  const device = deviceRank(host, localRank, inventory);
   return {
     variables: {
-      ...torchVariables(job, host, rank, deviceRank(host, localRank, inventory)),
+      ...torchVariables(job, host, rank, device),
       ...(job.slurm && {...job.slurm, ...slurmRankVariables(host, rank, localRank)}),
       ...devices.variables,
       ...frameworkVariables(job, place, rank),
+      ...(job.framework === 'jax' && jaxVariables(job, rank, device)),
     },
     defaults: {
       ...devices.defaults,
       ...torchDefaults(host),
       ...(glooInterface !== undefined && {GLOO_SOCKET_IFNAME: glooInterface}),
+      ...(job.workers && {TF_CONFIG: tensorflowConfig(job.workers, rank)}),
       // tqdm takes neither without the other.
       ...(job.room && {COLUMNS: String(job.room.columns), LINES: String(job.room.rows)}),
     },

@@ -31,7 +31,7 @@ const HostSetup = v.object({
   /** Takes the place of `python` on this host, with no say in which scripts are Python's. */
   hostPython: v.optional(v.string()),
   forwarded: Strings,
-  /** An unpacked conda environment to run in. */
+  /** An unpacked environment to run in. */
   environment: v.optional(v.string()),
   setup: v.optional(v.string()),
   /** The lines of .deepspeed_env, if any of them refers to a variable. `overrides` go over them. */
@@ -45,6 +45,8 @@ const HostSetup = v.object({
   resetFile: v.optional(v.string()),
   /** Every Python of a rank can be asked for its stacks, and not only one that is the rank itself. */
   collectsStacks: v.optional(v.boolean()),
+  /** A Python gets launch_hook.py also when a wrapper starts it. */
+  hooksPython: v.optional(v.boolean()),
   /** Report each problem among the facts, where a job would stop at the first. */
   isLenient: v.optional(v.boolean()),
 });
@@ -72,6 +74,8 @@ const call = <Asked, Answered>(
 const AGENT_CALLS = {
   /** Holds a port (a free one, unless given) until ranks start, and answers each connection with the token. */
   listen: call(v.object({port: v.optional(v.number()), token: v.string()}), v.number(), 'quick'),
+  /** Holds so many more, which are free, for the ranks' own servers. */
+  holdPorts: call(v.number(), v.array(v.number()), 'quick'),
   stacks: call(
     v.object({gang: v.number()}),
     v.array(v.object({rank: v.number(), dump: v.optional(v.string()), collectives: v.optional(v.string())})),

@@ -12,6 +12,10 @@ const NEWLINE = 0x0a;
 /** One word for `sh`, whatever the text. */
 export const shellWord = (text: string): string => `'${text.replaceAll("'", `'\\''`)}'`;
 
+/** The same, except that a leading `~/` is the home on that host. */
+export const homePathWord = (text: string): string =>
+  text.startsWith('~/') ? `"$HOME"${shellWord(text.slice(1))}` : shellWord(text);
+
 export const withoutComments = (script: string): string => script.replace(/^\s*(#.*\n)?/gm, '');
 
 /** The last of what a program has said, ready to end an error message. */

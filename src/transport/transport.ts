@@ -83,6 +83,15 @@ export interface Entrance {
   readonly commands: string;
 }
 
+/** What `--container-command` puts before the shell on each host. */
+export interface Container {
+  readonly words: readonly string[];
+  /** The launcher's. The words run in it where the host has it, so an image may be given by a relative path. */
+  readonly folder: string;
+  /** The program is looked for in these too, after the host's own PATH. */
+  readonly searchFolders: readonly string[];
+}
+
 /** How to reach hosts. */
 export interface ConnectionSettings {
   readonly transport: (typeof TRANSPORTS)[number] | {readonly command: readonly string[]};
@@ -97,6 +106,7 @@ export interface ConnectionSettings {
   readonly isUnderSlurm: boolean;
   /** By the host's name. */
   readonly entrances?: ReadonlyMap<string, Entrance>;
+  readonly container?: Container;
   readonly remoteNode?: string;
   readonly nodeBinary?: string;
 }

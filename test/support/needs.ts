@@ -25,6 +25,7 @@ const NEEDS = {
   mounts: ['root, to mount small disks', () => works('[ "$(id -u)" = 0 ] && unshare --mount true')],
   shells: ['tcsh and fish', () => works('command -v tcsh && command -v fish')],
   slurm: ['Slurm', () => works('command -v slurmctld && command -v slurmd && command -v munged')],
+  compiler: ['a C compiler', () => works('command -v cc')],
   curl: ['curl', () => works('command -v curl')],
   tmux: ['tmux', () => works('command -v tmux')],
   torch: ['PyTorch (RANKRUN_TORCH_ENV)', () => existsSync(`${TORCH_ENV}/bin/accelerate`) && TORCH_ENV !== ''],

@@ -1,5 +1,6 @@
 import {existsSync, statSync} from 'node:fs';
 import {resolve} from 'node:path';
+import {isInContainer} from '../../protocol/containers.ts';
 import {findProgram, isExecutable} from '../../system/processes/programs.ts';
 import {isVenv} from '../../system/processes/python.ts';
 import {HostError, codeOf, messageOf} from '../../text/errors.ts';
@@ -53,7 +54,10 @@ export function checkWorkdir(workdir: string): string {
   const cwd = resolve(workdir);
   const problem = findFolderProblem(cwd);
   if (problem === undefined) return cwd;
-  throw new HostError(`the working folder ${cwd} ${problem}. Add --sync to copy it there, or use --workdir.`);
+  const fix = isInContainer(process.env) ? 'Mount it in the container, add' : 'Add';
+  throw new HostError(
+    `the working folder ${cwd} ${problem}. ${fix} --sync to copy it there, or use --workdir.`,
+  );
 }
 
 /** What `conda activate` or a venv's `activate` does, on a host that need not have conda. */

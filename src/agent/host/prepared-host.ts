@@ -2,6 +2,7 @@ import {writeFileSync} from 'node:fs';
 import {availableParallelism, hostname, totalmem} from 'node:os';
 import {join, resolve} from 'node:path';
 import type {CallRequest, CallResponse, HostSetup} from '../../protocol/calls.ts';
+import {isInContainer} from '../../protocol/containers.ts';
 import type {HostFacts, HostPython, Inspection, Inventory} from '../../protocol/host-facts.ts';
 import type {KernelLog} from '../../protocol/messages.ts';
 import {readIfPossible, statOf} from '../../system/files/reading.ts';
@@ -11,6 +12,7 @@ import {explainError} from '../../text/errors.ts';
 import {definedVariables} from '../../text/variables.ts';
 import type {ForkServer} from '../ranks/fork-server.ts';
 import {withStackHook} from '../ranks/stacks.ts';
+import {findContainerFaults} from './container.ts';
 import {chooseCpus} from './cpu-binding.ts';
 import {addDetails, takeInventory} from './device-tools.ts';
 import {activate, checkWorkdir, findMissingInterfaces, findShell} from './environment.ts';
@@ -70,7 +72,9 @@ export class PreparedHost {
     );
     const isInherited = setup.collectsStacks === true;
     const context =
-      isInherited || isPython(command) ? withStackHook(setUp, home.scratch, isInherited) : setUp;
+      isInherited || setup.hooksPython || isPython(command)
+        ? withStackHook(setUp, home.scratch, isInherited)
+        : setUp;
     const inventory = await obtain('devices', {devices: [], masks: {}}, () =>
       takeInventory(setup, {...context, signal}),
     );
@@ -101,6 +105,7 @@ export class PreparedHost {
           reason => ({topic: 'network', reason}) as const,
         ),
         ...this.environment.warnings.map(reason => ({topic: 'variables', reason}) as const),
+        ...(isInContainer(process.env) ? findContainerFaults(this.context.cwd) : []),
       ],
     };
   }
@@ -164,7 +169,10 @@ export class PreparedHost {
     const {setup, context, command, environment} = this;
     const path = mayRunPython(command) ? findPython(setup, context) : undefined;
     if (path === undefined) return undefined;
-    const isChosen = (setup.hostPython ?? setup.python) !== undefined || environment.choosesPython;
+    const isChosen =
+      (setup.hostPython ?? setup.python) !== undefined ||
+      environment.choosesPython ||
+      isInContainer(process.env);
     return {...locatePython(path), isChosen};
   }
 }

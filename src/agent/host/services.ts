@@ -1,5 +1,5 @@
 import {mkdtempSync, rmSync} from 'node:fs';
-import {join, resolve} from 'node:path';
+import {basename, join, resolve} from 'node:path';
 import type {Duplex} from 'node:stream';
 import {
   isDeviceMethod,
@@ -10,6 +10,7 @@ import {
   type HostSetup,
   type ServiceMethod,
 } from '../../protocol/calls.ts';
+import {isInContainer} from '../../protocol/containers.ts';
 import type {HostFacts} from '../../protocol/host-facts.ts';
 import type {AgentSettings, GangSpec, KernelLog, Report} from '../../protocol/messages.ts';
 import {ResetWatcher} from '../../reset/watcher.ts';
@@ -19,6 +20,7 @@ import {ignore} from '../../system/promises.ts';
 import {upTo} from '../../text/number-list.ts';
 import type {DeviceRegister} from '../devices/register.ts';
 import type {FileService} from '../files/file-calls.ts';
+import {watchForMpi} from '../ranks/mpi.ts';
 import {countOomKills} from '../ranks/oom.ts';
 import {FifoStock} from '../ranks/pipes.ts';
 import {slurmGate, type SignalGate} from '../ranks/slurm-signals.ts';
@@ -45,6 +47,7 @@ export class LocalHost implements HostServices {
   readonly #unmadeFifos = upTo(FIRST_FIFOS).map(index => join(this.#scratch, `first-${index}`));
   readonly #fifos = new FifoStock(this.#scratch, [...this.#unmadeFifos]);
   readonly #meter = new Meter();
+  readonly #warnings = new Set<string>();
   #gate: SignalGate | undefined;
   #prepared: PreparedHost | undefined;
   #resetWatcher: ResetWatcher | undefined;
@@ -100,14 +103,16 @@ export class LocalHost implements HostServices {
   }
 
   listenForRelays(onRelay: (relay: Duplex) => void): string | undefined {
-    return listenForRelays(this.#scratch, onRelay);
+    const path = listenForRelays(this.#scratch, onRelay);
+    // A relay may come in a container of its own, which cannot look into this process, but may share its /tmp.
+    return path !== undefined && isInContainer(process.env) ? join(this.#scratch, basename(path)) : path;
   }
 
   startGuard(onEcho: () => void): GuardProcess {
     return spawnGuard(this.settings.mark, this.#scratch, this.#unmadeFifos.splice(0), onEcho);
   }
 
-  startRanks(gang: GangSpec): ReturnType<HostServices['startRanks']> {
+  async startRanks(gang: GangSpec): ReturnType<HostServices['startRanks']> {
     const site = {
       context: this.#contextOf(gang),
       fifos: this.#fifos,
@@ -115,9 +120,11 @@ export class LocalHost implements HostServices {
       scratch: this.#scratch,
       mark: this.settings.mark,
     };
-    return Promise.all(
+    const ranks = await Promise.all(
       gang.processes.map(async spec => ({spec, process: await startRank(spec, gang, site)})),
     );
+    for (const rank of ranks) watchForMpi(rank, site, message => this.#warnOnce(message));
+    return ranks;
   }
 
   measure(gang: GangSpec, session: number, onExcess: () => void): Measurement | undefined {
@@ -150,6 +157,11 @@ export class LocalHost implements HostServices {
   async close(): Promise<void> {
     rmSync(this.#scratch, {recursive: true, force: true, maxRetries: 3});
     await this.#files?.then(files => files.close(), ignore);
+  }
+
+  #warnOnce(message: string): void {
+    if (!this.#warnings.has(message)) this.report({type: 'warning', message});
+    this.#warnings.add(message);
   }
 
   #contextOf({folder}: GangSpec): ExecContext {

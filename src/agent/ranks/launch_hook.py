@@ -1,5 +1,6 @@
 """Lets the agent ask a rank for its stacks and its latest collectives, with no change to the script.
 
+It also tells the agent of a script that uses MPI, and tells JAX which interface to use.
 Every rank runs this as it starts, so it imports only what is built into Python.
 """
 
@@ -72,8 +73,39 @@ def write_after_timeout() -> None:
         write_collectives(has_timed_out=True)
 
 
-class TorchWatch:
-    """Finds no module. It only sees torch.distributed come, so that other programs get no thread."""
+def is_probe_by_library() -> bool:
+    """Libraries for PyTorch import mpi4py only to find out whether mpirun has started them."""
+    frame = sys._getframe()
+    while frame.f_back and (frame.f_globals is globals() or "importlib" in frame.f_code.co_filename):
+        frame = frame.f_back
+    return "torch" in sys.modules and "-packages/" in frame.f_code.co_filename
+
+
+def note_mpi() -> None:
+    try:
+        open(os.path.join(FOLDER, "mpi"), "w").close()
+    except OSError:
+        pass
+
+
+def guide_jax() -> None:
+    """JAX's Gloo ignores GLOO_SOCKET_IFNAME, and has its peers dial what the host's own name resolves to."""
+    interface = os.environ.get("GLOO_SOCKET_IFNAME", "").split(",")[0]
+    native = sys.modules.get("jaxlib._jax") or sys.modules.get("jaxlib.xla_extension")
+    make = getattr(native, "make_gloo_tcp_collectives", None)
+    if not interface or make is None or "JAX_COORDINATOR_ADDRESS" not in os.environ:
+        return
+
+    def make_on_interface(distributed_client: object, *place: object, **named_place: object) -> object:
+        if not place and not named_place:
+            named_place = {"interface": interface}
+        return make(distributed_client, *place, **named_place)
+
+    vars(native)["make_gloo_tcp_collectives"] = make_on_interface
+
+
+class ImportWatch:
+    """Finds no module. It only sees some come, so that other programs pay nothing for what those need."""
 
     is_armed = False
 
@@ -82,9 +114,13 @@ class TorchWatch:
             self.is_armed = False
             atexit.register(write_after_timeout)
             start_new_thread(answer_requests, ())
+        elif fullname == "mpi4py.MPI" and not is_probe_by_library():
+            note_mpi()
+        elif fullname == "jax._src.xla_bridge":
+            guide_jax()
 
 
-WATCH = TorchWatch()
+WATCH = ImportWatch()
 
 
 def leave_pythonpath() -> None:
@@ -105,7 +141,10 @@ def start() -> None:
     # Nothing else uses SIGURG, and a process without this handler ignores it.
     faulthandler.register(_signal.SIGURG, file=dump, all_threads=True)
     WATCH.is_armed = os.environ.get("WORLD_SIZE", "1") != "1"
-    if "torch.distributed" in sys.modules:
-        WATCH.find_spec("torch.distributed")
-    elif WATCH.is_armed and WATCH not in sys.meta_path:
+    if not WATCH.is_armed:
+        return
+    if WATCH not in sys.meta_path:
         sys.meta_path.insert(0, WATCH)
+    for preloaded in ("torch.distributed", "mpi4py.MPI", "jax._src.xla_bridge"):
+        if preloaded in sys.modules:
+            WATCH.find_spec(preloaded)

@@ -26,6 +26,9 @@ const MAX_DUMP_LENGTH = 64 * 1024;
 const hookFolder = (scratch: string): string => join(scratch, 'stacks');
 const dumpPath = (scratch: string, pid: number): string => join(hookFolder(scratch), `${pid}.stacks`);
 
+/** The hook makes this file when its script takes MPI into use. */
+export const mpiNotePath = (scratch: string): string => join(hookFolder(scratch), 'mpi');
+
 const collectivesPath = (scratch: string, session: number): string =>
   join(hookFolder(scratch), `${session}.collectives`);
 
@@ -42,6 +45,9 @@ export function withStackHook(context: ExecContext, scratch: string, isInherited
   entries.splice(isAfterCwd ? 1 : 0, 0, hookFolder(scratch));
   return {...context, env: {...env, PYTHONPATH: entries.join(':')}};
 }
+
+export const hasHook = ({env}: ExecContext, scratch: string): boolean =>
+  env.PYTHONPATH?.includes(hookFolder(scratch)) === true;
 
 /** A script may close our descriptor, and the dump would then go into whatever file has taken its number. */
 function hasClosed(pid: number, dump: Stats): boolean {

@@ -1,0 +1,25 @@
+import {statfsSync} from 'node:fs';
+import type {HostFacts} from '../../protocol/host-facts.ts';
+import {cachePlaces} from '../../system/files/cache-folder.ts';
+import {statOf} from '../../system/files/reading.ts';
+
+/** overlayfs, tmpfs and FUSE: what a container's own files are kept in, as opposed to a folder that serves as an image. */
+const PASSING_FILE_SYSTEMS = [0x794c7630, 0x01021994, 0x65735546];
+
+const NO_INIT =
+  'the agent is process 1 of its container, so nothing there reaps what ranks leave, or can kill an agent that hangs. Add --init to --container-command.';
+const NO_DISK =
+  "the job's copy is in the container's own files, so what ranks write and --output does not name goes with the container. Mount your home in it.";
+
+function isCopyInContainer(cwd: string): boolean {
+  const isCopy = cachePlaces(process.env).some(cache => cwd.startsWith(`${cache}/`));
+  return (
+    isCopy && statOf(cwd)?.dev === statOf('/')?.dev && PASSING_FILE_SYSTEMS.includes(statfsSync('/').type)
+  );
+}
+
+/** What is amiss with the container that the agent runs in. */
+export function findContainerFaults(cwd: string): HostFacts['warnings'] {
+  const reasons = [process.pid === 1 && NO_INIT, isCopyInContainer(cwd) && NO_DISK];
+  return reasons.flatMap(reason => (reason ? {topic: 'container', reason} : []));
+}
