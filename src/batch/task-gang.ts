@@ -46,6 +46,7 @@ export function describeTaskGang(
   };
   return {
     processes: [{rank: 0, argv: argvOf(task.work, facts.shell), variables, defaults}],
+    slots: [...slots],
     folder: folder.copy && folder.path,
     limits: {
       memoryBytes: needs.memory || undefined,

@@ -123,7 +123,11 @@ export class Attempt implements AttemptEvidence {
     const gang = adopted
       ? link.adoptGang({number: adopted.account.gang, ranks, logged: adopted.logged}, listener)
       : link.startGang(
-          {processes: [...processes], readsKernelLog: facts.inventory.vendor === 'cuda'},
+          {
+            processes: [...processes],
+            slots: [...live.host.slots],
+            readsKernelLog: facts.inventory.vendor === 'cuda',
+          },
           listener,
         );
     void gang.ended.then(end => this.#onGangEnd(live, end));

@@ -26,6 +26,8 @@ export type Limits = v.InferOutput<typeof Limits>;
 const GangSpec = v.object({
   gang: v.number(),
   processes: v.array(ProcessSpec),
+  /** Its processes keep these held for as long as they live, even if their agent dies. */
+  slots: v.optional(v.array(v.number())),
   /** In place of the host's working folder. */
   folder: v.optional(v.string()),
   /** A gang with these is measured, and killed if it goes past one. */

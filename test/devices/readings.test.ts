@@ -22,6 +22,8 @@ const readGpus = (gpus: Gpu[], isOld = false) =>
 test.for<[string, Gpu, string]>([
   ['idle', {}, 'free'],
   ['with only a desktop on it', {usedMib: 400, processes: [{pid: 9, type: 'G'}]}, 'free'],
+  ['with a compositor that computes a little', {processes: [{pid: 9, type: 'C+G', usedMib: 25}]}, 'free'],
+  ['with a simulator that draws', {processes: [{pid: 9, type: 'C+G'}]}, 'process'],
   ['with a small process', {usedMib: 400, processes: [{pid: 9}]}, 'process'],
   ['under MPS', {processes: [{pid: 9, type: 'M+C'}]}, 'process'],
   ['loaded from outside a container, which hides the process', {usedMib: 30_000, load: 100}, 'memory'],

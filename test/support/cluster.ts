@@ -1,5 +1,5 @@
 import {execFileSync} from 'node:child_process';
-import {chmodSync, cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync} from 'node:fs';
+import {appendFileSync, chmodSync, cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync} from 'node:fs';
 import {dirname, join} from 'node:path';
 import {CHECKOUT, Folder} from './folder.ts';
 import {Run, toWords} from './run.ts';
@@ -55,9 +55,9 @@ export class Cluster extends Folder {
   }
 
   /** The words that run `argv` on a host as the ordinary user, in the shared folder. */
-  asUser(name: string, argv: string[]) {
+  asUser(name: string, argv: string[], uid = UID) {
     const variables = Object.entries(this.env).map(([key, value]) => `${key}=${value}`);
-    return [...this.#enter(name), `--setuid=${UID}`, `--setgid=${UID}`, 'env', '-i', ...variables, ...argv];
+    return [...this.#enter(name), `--setuid=${uid}`, `--setgid=${UID}`, 'env', '-i', ...variables, ...argv];
   }
 
   on(name: string, script: string) {
@@ -66,6 +66,22 @@ export class Cluster extends Folder {
 
   launch(options: string, ...rest: string[]) {
     return new Run(this.asUser('head', ['launch', ...toWords(options, rest)]));
+  }
+
+  /** A second user, with the same keys. Returns how to run `launch` as that user. */
+  addUser(user: string) {
+    const uid = UID + 1;
+    appendFileSync(join(this.root, 'etc/passwd'), `${user}:*:${uid}:${UID}::/home/${user}:/bin/bash\n`);
+    for (const name of this.names)
+      this.asRoot(name, `cp -a /home/trainer /home/${user}; chown -R ${uid} /home/${user}`);
+    return (options: string, ...rest: string[]) =>
+      new Run(
+        this.asUser(
+          'head',
+          ['env', `HOME=/home/${user}`, `USER=${user}`, 'launch', ...toWords(options, rest)],
+          uid,
+        ),
+      );
   }
 
   asRoot(name: string, script: string) {
@@ -86,7 +102,7 @@ export class Cluster extends Folder {
     return names
       .filter(name => this.#hosts.has(name))
       .flatMap(name =>
-        this.asRoot(name, `ps -U ${UID} -o stat=,args= || true`)
+        this.asRoot(name, `ps -G ${UID} -o stat=,args= || true`)
           .split('\n')
           .map(line => `${name} ${line}`),
       )

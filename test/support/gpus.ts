@@ -8,7 +8,7 @@ export interface Gpu {
   /** A text stands as it is, as "N/A" does. */
   usedMib?: number | string;
   load?: number | string;
-  processes?: {pid: number; name?: string; type?: string; instance?: number}[] | 'N/A';
+  processes?: {pid: number; name?: string; type?: string; instance?: number; usedMib?: number}[] | 'N/A';
   /** The memory that each MIG instance has in use, and the GPU instance that it is a part of. */
   instances?: {usedMib: number; instance: number}[];
   /** More lines of its block. */
@@ -40,12 +40,12 @@ function describeProcesses({processes = []}: Gpu, isOld: boolean) {
     return [field(1, 'Processes', processes === 'N/A' ? 'N/A' : 'None')];
   return [
     field(1, 'Processes'),
-    ...processes.flatMap(({pid, name = '/usr/bin/python3', type = 'C', instance = 'N/A'}) => [
+    ...processes.flatMap(({pid, name = '/usr/bin/python3', type = 'C', instance = 'N/A', usedMib = 500}) => [
       ...(isOld ? [] : [field(2, 'GPU instance ID', instance), field(2, 'Compute instance ID', 'N/A')]),
       field(2, 'Process ID', pid),
       field(3, 'Type', type),
       field(3, 'Name', name),
-      field(3, 'Used GPU Memory', '500 MiB'),
+      field(3, 'Used GPU Memory', `${usedMib} MiB`),
     ]),
   ];
 }

@@ -1,4 +1,4 @@
-import {connect, createServer} from 'node:net';
+import {connect, createServer, type Server} from 'node:net';
 import {readIfPossible} from '../../system/files/reading.ts';
 import {systemClock} from '../../system/clock.ts';
 import {ignore} from '../../system/promises.ts';
@@ -18,6 +18,9 @@ const MAX_ANSWER_LENGTH = 128 * 1024;
 
 const addressOf = (name: string): string => `\0${PREFIX}${name}`.padEnd(ADDRESS_LENGTH, '.');
 
+/** Node has no public way to this, and its own `spawn` reads the same field. */
+const descriptorOf = (server: Server): number => (server as Server & {_handle: {fd: number}})._handle.fd;
+
 export const namedSockets: NamedSockets = {
   listen: (name, answer) =>
     new Promise((resolve, reject) => {
@@ -29,7 +32,11 @@ export const namedSockets: NamedSockets = {
             new HostError(`it cannot hold devices (${codeOf(error) ?? ''}). That takes Linux and Node 20.8.`),
           );
       });
-      server.listen(addressOf(name), () => resolve({close: () => void server.close()})).unref();
+      server
+        .listen(addressOf(name), () =>
+          resolve({descriptor: descriptorOf(server), close: () => void server.close()}),
+        )
+        .unref();
     }),
 
   list: () =>

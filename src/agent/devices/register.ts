@@ -15,6 +15,8 @@ import {ignore} from '../../system/promises.ts';
 import {groupBy} from '../../text/group-by.ts';
 
 export interface Listener {
+  /** A process that inherits it keeps the name taken. */
+  readonly descriptor: number;
   close(): void;
 }
 
@@ -83,6 +85,10 @@ export class DeviceRegister {
   };
 
   constructor(private readonly site: RegisterSite) {}
+
+  descriptorsOf(slots: readonly number[]): number[] {
+    return this.#keysOf(slots).flatMap(key => this.#held.get(key)?.descriptor ?? []);
+  }
 
   #inTurn<Result>(change: () => Result | Promise<Result>): Promise<Result> {
     const result = this.#changes.then(change);

@@ -55,6 +55,15 @@ function readHealth(gpu: Entry): Pick<Reading, 'health' | 'status'> {
 
 const hasInstances = (gpu: Entry): boolean => find(gpu, 'MIG Device', 'Index') !== undefined;
 
+/** Some compositors count as computing too, with less memory than a CUDA context takes. */
+const DESKTOP_MIB = 100;
+
+function isDesktop(process: Entry): boolean {
+  const type = valueAt(process, 'Type');
+  const usedMib = amountOf(valueAt(process, 'Used GPU Memory')) ?? Infinity;
+  return type === 'G' || (type === 'C+G' && usedMib < DESKTOP_MIB);
+}
+
 /** Each process follows the ids of its MIG instance. Instances that share their memory count as one. */
 function readProcesses(gpu: Entry, gpuInstance: string | undefined): DeviceProcess[] | undefined {
   const list = find(gpu, 'Processes');
@@ -63,7 +72,7 @@ function readProcesses(gpu: Entry, gpuInstance: string | undefined): DeviceProce
   return list.below.flatMap(entry => {
     if (isLabelled(entry, 'GPU instance ID')) instance = entry.value;
     const isElsewhere = gpuInstance !== undefined && instance !== gpuInstance;
-    if (!isLabelled(entry, 'Process ID') || valueAt(entry, 'Type') === 'G' || isElsewhere) return [];
+    if (!isLabelled(entry, 'Process ID') || isDesktop(entry) || isElsewhere) return [];
     return {pid: amountOf(entry.value) ?? 0, name: valueAt(entry, 'Name')};
   });
 }

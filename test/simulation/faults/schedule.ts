@@ -1,6 +1,7 @@
 import type {Random} from '../world/random.ts';
 import {drawScenario, type Scenario} from '../world/scenario.ts';
 import {MOMENTS, type World} from '../world/world.ts';
+import {COLLEAGUES} from './colleagues.ts';
 import {DEVICE_FAULTS} from './devices.ts';
 import type {Fault} from './fault.ts';
 import {HOST_FAULTS} from './hosts.ts';
@@ -9,7 +10,14 @@ import {LINK_FAULTS} from './links.ts';
 import {OUTLIVING_FAULTS} from './outliving.ts';
 import {RANK_FAULTS} from './ranks.ts';
 
-export const FAULTS = [...LINK_FAULTS, ...HOST_FAULTS, ...RANK_FAULTS, ...DEVICE_FAULTS, ...LAUNCHER_FAULTS];
+export const FAULTS = [
+  ...LINK_FAULTS,
+  ...HOST_FAULTS,
+  ...RANK_FAULTS,
+  ...DEVICE_FAULTS,
+  ...COLLEAGUES,
+  ...LAUNCHER_FAULTS,
+];
 
 /** A few faults only, so that each has runs in which nothing else excuses a mistake. */
 export function drawSchedule(random: Random, outlives: boolean): {scenario: Scenario; faults: Fault[]} {

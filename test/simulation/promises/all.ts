@@ -29,7 +29,7 @@ import {
   oneLauncherCommands,
   theJobEndsAsItsRanksDid,
 } from './outliving.ts';
-import {attemptsNeverOverlap, noSlotIsShared} from './overlap.ts';
+import {attemptsNeverOverlap, noDeviceIsSharedWithAColleague, noSlotIsShared} from './overlap.ts';
 import {aJobGrowsBackInTime, aRequestRestartsTheJob} from './planned.ts';
 import {aSecondCtrlCActsAtOnce, aStopActsAtOnce, noDiskOrConsoleHoldsARank} from './promptness.ts';
 import {aFinishedTaskStaysDone, tasksKeepToTheirLimits} from './tasks.ts';
@@ -41,6 +41,7 @@ export const PROMISES = {
   everyRunEnds,
   attemptsNeverOverlap,
   noSlotIsShared,
+  noDeviceIsSharedWithAColleague,
   nothingOutlivesItsLease,
   aStopTakesOneGrace,
   whatOutlivesARunIsNamed,
@@ -77,6 +78,7 @@ export const OUTLIVING_PROMISES = {
   everyRunEnds,
   attemptsNeverOverlap,
   noSlotIsShared,
+  noDeviceIsSharedWithAColleague,
   nothingOutlivesItsCrew,
   nothingIsLeft,
   oneLauncherCommands,

@@ -37,3 +37,16 @@ export const noSlotIsShared: Checker = function* (world) {
     yield `${next.name} started at ${formatTime(next.startedAt)} on the slot that ${old.name} held until ${formatTime(old.goneAt)}`;
   }
 };
+
+export const noDeviceIsSharedWithAColleague: Checker = function* ({history}) {
+  for (const {host, slot, from, until} of history.colleagues)
+    for (const life of history.lives)
+      if (
+        life.role === 'worker' &&
+        life.agent.host === host &&
+        life.slots.includes(slot) &&
+        life.startedAt < until &&
+        from < life.goneAt
+      )
+        yield `${life.name} ran on the slot that a colleague held from ${formatTime(from)} until ${formatTime(until)}`;
+};

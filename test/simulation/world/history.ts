@@ -93,6 +93,8 @@ export class History {
   readonly lives: Life[] = [];
   readonly launchers: Launcher[] = [];
   readonly spells: Spell[] = [];
+  /** What other users' jobs have held. */
+  readonly colleagues: {host: Host; slot: number; from: number; until: number}[] = [];
   readonly deviceFaults: DeviceFault[] = [];
   readonly strangersHit: string[] = [];
   /** What any code threw that nothing caught. */

@@ -29,9 +29,6 @@ export class Host {
   readonly hubs = new Map<number, {process: Process; answer(line: string): string | undefined} | undefined>();
   readonly spools = new Map<string, Buffer>();
   deviceCount: number;
-  /** The slots on which the tool shows a process of somebody who does not use launch. */
-  readonly occupiedSlots = new Set<number>();
-  readonly toolRuns: {process: Process; at: number}[] = [];
   /** How much longer than usual each kind of work takes. */
   readonly slowWork = new Map<string, number>();
   resetFile: ResetSnapshot | undefined;

@@ -87,7 +87,7 @@ export class Process {
 export class Kernel implements ProcessTable {
   readonly processes = new Map<number, Process>();
   /** Abstract sockets. One lasts for as long as its process, or any that has inherited it. */
-  readonly sockets = new Map<string, {id: string; answer: string; owners: Process[]}>();
+  readonly sockets = new Map<string, {id: string; answer: string; binder: Process; owners: Process[]}>();
   readonly #ports = new Map<number, {holder: Process; token?: string}>();
   #lastPid = 100;
 

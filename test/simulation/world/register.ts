@@ -17,14 +17,18 @@ function socketsOf({kernel}: Host, process: Process): NamedSockets {
   return {
     async listen(name, answer) {
       if (find(name)) return undefined;
-      const socket = {id: String(socketCount++), answer, owners: [process]};
+      const socket = {id: String(socketCount++), answer, binder: process, owners: [process]};
       kernel.sockets.set(name, socket);
-      return {close: () => void socket.owners.shift()};
+      return {
+        descriptor: Number(socket.id),
+        close: () => void socket.owners.splice(socket.owners.indexOf(process), 1),
+      };
     },
     list: () => [...kernel.sockets].flatMap(([name, {id}]) => (find(name) ? {name, id} : [])),
     async ask(name) {
       const socket = find(name);
-      if (!socket || socket.owners[0].thread.state === 'running') return socket?.answer;
+      if (!socket || (socket.owners[0] === socket.binder && socket.binder.thread.state === 'running'))
+        return socket?.answer;
       await process.thread.wait(ANSWER_TIMEOUT_MS);
       return '';
     },
@@ -40,14 +44,13 @@ export const openRegister = (host: Host, process: Process, user: string, mark: s
     mark,
     listKeys: () => upTo(host.deviceCount).map(slot => `gpu-${slot}`),
     async read() {
-      host.toolRuns.push({process, at: host.world.time.now});
       await process.thread.wait(TOOL_MS);
       const devices = upTo(host.deviceCount).map(slot => ({
         health: 'ok' as const,
         status: 'OK',
         memoryUsedBytes: 0,
         memoryTotalBytes: 80 * GIB,
-        processes: host.occupiedSlots.has(slot) ? [{pid: 7}] : [],
+        processes: [],
       }));
       return {devices};
     },

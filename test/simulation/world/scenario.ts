@@ -34,6 +34,8 @@ export interface Scenario {
   readonly maxRestarts: number;
   readonly growAfterMs?: number;
   readonly outliveMs?: number;
+  /** With `--wait-for-devices`, and with `--devices` if it picks. */
+  readonly devices?: {readonly picks: boolean};
   readonly masterPort?: number;
   readonly reset: ResetPolicy;
   /** How often it is followed by `rerun` or `--resume`. */

@@ -69,9 +69,17 @@ export class Services implements HostServices {
     return (this.agent.guard = new GuardShell(this.agent, onEcho));
   }
 
-  async startRanks({gang, processes}: GangSpec): Promise<{spec: ProcessSpec; process: RankProcess}[]> {
+  async startRanks({
+    gang,
+    processes,
+    slots = [],
+  }: GangSpec): Promise<{spec: ProcessSpec; process: RankProcess}[]> {
     const {world, host} = this.agent;
     const started = processes.map(spec => ({spec, process: Worker.start(this.agent, gang, spec)}));
+    const inherited = this.#register.descriptorsOf(slots).map(String);
+    const heirs = started.flatMap(({process}) => host.kernel.processes.get(process.pid ?? 0) ?? []);
+    for (const {id, owners} of host.kernel.sockets.values())
+      if (inherited.includes(id)) owners.push(...heirs);
     world.reach('ranks start', host);
     await this.agent.process.thread.wait(world.random.between(1, 20));
     return started;

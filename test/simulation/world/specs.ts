@@ -9,11 +9,13 @@ import type {World} from './world.ts';
 
 export const FOLDER = '/home/user/project';
 
+const DEVICE_WAIT_MS = 5 * 60_000;
+
 export const caller: Caller = {cwd: FOLDER, env: {}, stdin: () => Readable.from([])};
 
 type Common = Pick<
   JobSpec,
-  'hosts' | 'selection' | 'connection' | 'setup' | 'shipping' | 'graceMs' | 'timeoutMs'
+  'hosts' | 'selection' | 'devices' | 'connection' | 'setup' | 'shipping' | 'graceMs' | 'timeoutMs'
 >;
 
 function commonSpec({scenario, hosts}: World): Common {
@@ -21,6 +23,10 @@ function commonSpec({scenario, hosts}: World): Common {
   return {
     hosts: hosts.map(({name}) => ({name, slots: upTo(scenario.slotsPerHost)})),
     selection: {spares, isLocal: false},
+    devices: scenario.devices && {
+      waitMs: DEVICE_WAIT_MS,
+      pick: scenario.devices.picks ? {count: scenario.wantedHosts * scenario.slotsPerHost} : undefined,
+    },
     connection: {
       transport: 'ssh2',
       ssh: {},
