@@ -228,7 +228,12 @@ export async function runJob(
   // Few jobs need it, and the others do not load its code.
   const loaded = outliveMs === undefined ? undefined : await import('./outliving/outliving-job.ts');
   return runRecorded(run, recording, terms, recorded => {
-    const context = {...recorded, ...watching, spec, claim: new DeviceClaim(run, spec.devices)};
+    const context = {
+      ...recorded,
+      ...watching,
+      spec,
+      claim: new DeviceClaim(run, spec.devices, arrival !== undefined),
+    };
     return new JobWork(context, recording, loaded && new loaded.OutlivingJob(context, recording, arrival));
   });
 }

@@ -13,7 +13,12 @@ export const Holder = v.object({job: v.optional(Word), user: v.optional(Word)});
 export type Holder = v.InferOutput<typeof Holder>;
 
 /** A job's place in the line. The one with the earliest date goes first. */
-export const Turn = v.object({job: Word, since: v.pipe(v.number(), v.minValue(0), v.maxValue(LAST_DATE))});
+export const Turn = v.object({
+  job: Word,
+  since: v.pipe(v.number(), v.minValue(0), v.maxValue(LAST_DATE)),
+  /** It has had the devices, and may still hold some. It waits for no other job's turn, or both could wait for ever. */
+  isReturning: v.optional(v.boolean()),
+});
 export type Turn = v.InferOutput<typeof Turn>;
 
 export const Waiter = v.object({...Turn.entries, user: v.optional(Word), slots: v.array(v.number())});

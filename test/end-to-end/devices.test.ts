@@ -272,6 +272,20 @@ describe.skipIf(lacks('linux'))('holding', () => {
     expect((await job.exits(0)).stdout).toContain('run 1');
   });
 
+  test('a job that restarts does not wait for an earlier one, which waits for what it still holds', async ({
+    box,
+  }) => {
+    const tool = useHosts(box, {a: [{}], b: [{}], c: [{more: ['GPU Recovery Action : GPU Reset']}]});
+    const wide = await detach(box, `${HOSTS} --devices 3 --wait-for-devices forever`, 'true');
+    const options = `${HOSTS} --devices 2 --max-restarts 1 --wait-for-devices forever`;
+    const job = await box.job(options, `echo up; [ $LAUNCH_ATTEMPT = 1 ] || ${IDLE}`).waitFor('] up', 2);
+    tool.set([{}], 'c');
+    const line = async () => (await box.launch(`devices --json ${HOSTS}`).exits(0)).json[1].waiting;
+    await expect.poll(line).toMatchObject([{job: wide}]);
+    process.kill(await box.agentOf(1), 'SIGKILL');
+    await Promise.all([job.exits(0), box.launch('wait', wide).exits(0)]);
+  });
+
   test('a job on given slots warns and starts, and holds them once the first has gone', async ({box}) => {
     useGpus(box, [{}, COLLEAGUE, {}]);
     const first = await detach(box, '--include localhost:0', IDLE);

@@ -19,6 +19,19 @@ const KEEPER = 'hosts/host-keeper.ts';
 
 const noRoundIsCanceled = edit(PHASES, "job.effects.push({kind: 'cancelPrepare'});");
 
+const IN_SHARING: readonly Plant[] = [
+  {
+    name: "a host's new agent does not take the job's devices again",
+    breaks: 'noDeviceIsSharedWithAColleague',
+    edits: [edit('run/devices/claim.ts', 'this.#held.has(host.link)', 'this.#held.size > 0')],
+  },
+  {
+    name: 'a task starts without taking its devices',
+    breaks: 'noDeviceIsSharedWithAColleague',
+    edits: [edit('batch/builtin-engine.ts', 'await freeSlots.take(runner.host, slots)', 'true')],
+  },
+];
+
 const IN_THE_MACHINE: readonly Plant[] = [
   {
     name: 'fatal exit codes are ignored',
@@ -417,6 +430,7 @@ const UNDER_OUTLIVE: readonly Plant[] = [
 
 export const PLANTS: readonly Plant[] = [
   ...IN_THE_MACHINE,
+  ...IN_SHARING,
   ...IN_THE_POOL,
   ...IN_THE_LEASE,
   ...IN_RESUMING,

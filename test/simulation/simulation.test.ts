@@ -37,6 +37,7 @@ const RARE_STATES = [
   'a fatal code is heard',
   'a victim exits before its culprit',
   'a task is retried',
+  'a colleague takes a device in mid-run',
   'a lease runs out',
   'a link resumes after a close',
   'a link resumes after silence',

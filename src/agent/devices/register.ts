@@ -183,10 +183,10 @@ export class DeviceRegister {
   }
 
   /** The new ticket is there before the old one goes, so that nobody slips past. */
-  async #standInLine({job, since, slots}: CallRequest<'standInLine'>): Promise<void> {
+  async #standInLine({slots, ...turn}: CallRequest<'standInLine'>): Promise<void> {
     const {sockets, user, mark} = this.site;
     const old = this.#ticket;
-    const answer = JSON.stringify({user, job, since, devices: this.#keysOf(slots)});
+    const answer = JSON.stringify({user, ...turn, devices: this.#keysOf(slots)});
     this.#ticket =
       slots.length > 0 ? await sockets.listen(`line/${mark}-${this.#ticketCount++}`, answer) : undefined;
     old?.close();

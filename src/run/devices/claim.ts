@@ -19,6 +19,8 @@ export class DeviceClaim {
   constructor(
     private readonly run: Run,
     private readonly terms: DeviceTerms = {},
+    /** So it has from the start, if this launcher takes the job over. */
+    private hasHeld = false,
   ) {
     this.seeker = {job: run.id, since: run.clock.date(), parentJob: terms.parentJob};
   }
@@ -39,7 +41,7 @@ export class DeviceClaim {
     };
     const {waitForAny} = await import('./wait.ts');
     const holdings = await waitForAny(rules, spec.selection, pool, wait);
-    for (const holding of holdings) this.#held.set(holding.host.link, holding);
+    this.#note(holdings);
     for (const problem of foldProblems(pool.problems)) run.reporter.warn(problem);
     const hosts = holdings.map(({host, slots}) => ({...host.listed, slots}));
     pool.keepOnly(hosts);
@@ -56,8 +58,7 @@ export class DeviceClaim {
     const warnings = needsFreeDevices(this.terms)
       ? await this.#waitFor(missing, signal).then(() => [])
       : await shareAll(missing, this.seeker, signal);
-    for (const link of this.#held.keys()) if (!link.isUp) this.#held.delete(link);
-    for (const holding of missing) this.#held.set(holding.host.link, holding);
+    this.#note(missing);
     return warnings;
   }
 
@@ -70,8 +71,15 @@ export class DeviceClaim {
     }
   }
 
+  #note(holdings: readonly Holding[]): void {
+    for (const link of this.#held.keys()) if (!link.isUp) this.#held.delete(link);
+    for (const holding of holdings) this.#held.set(holding.host.link, holding);
+    this.hasHeld = true;
+  }
+
   async #waitFor(holdings: readonly Holding[], signal: AbortSignal): Promise<void> {
-    const {run, seeker, terms} = this;
+    const {run, terms} = this;
+    const seeker = {...this.seeker, isReturning: this.hasHeld};
     const startedAt = (this.#waitingSince ??= run.clock.now());
     const {waitForSlots} = await import('./wait.ts');
     await waitForSlots(holdings, {run, seeker, waitMs: terms.waitMs, startedAt, signal});

@@ -123,12 +123,12 @@ export class Line {
   }
 
   #placeTicket(link: AgentLink, slots: readonly number[]): void {
-    const {job, since} = this.seeker;
+    const {job, since, isReturning} = this.seeker;
     const ticket = slots.length === 0 ? undefined : `${since} ${slots.join()}`;
     if (ticket === this.#tickets.get(link)) return;
     if (ticket === undefined) this.#tickets.delete(link);
     else this.#tickets.set(link, ticket);
     // A host that cannot take a ticket cannot hold a device either, and then says why.
-    link.call('standInLine', {job, since, slots: [...slots]}).catch(ignore);
+    link.call('standInLine', {job, since, isReturning, slots: [...slots]}).catch(ignore);
   }
 }

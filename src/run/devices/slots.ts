@@ -33,7 +33,9 @@ export interface SlotState {
 }
 
 export const inLineOrder = (a: Turn, b: Turn): number =>
-  a.since - b.since || (a.job < b.job ? -1 : Number(a.job > b.job));
+  Number(b.isReturning ?? false) - Number(a.isReturning ?? false) ||
+  a.since - b.since ||
+  (a.job < b.job ? -1 : Number(a.job > b.job));
 
 export function surveySlots(
   host: PoolHost,
@@ -43,7 +45,9 @@ export function surveySlots(
 ): SlotState[] {
   const family = [seeker.job, seeker.parentJob];
   const others = waiters.filter(waiter => !isAmong(family, waiter));
-  const ahead = others.filter(waiter => inLineOrder(waiter, seeker) < 0).sort(inLineOrder);
+  const ahead = others
+    .filter(waiter => !seeker.isReturning && inLineOrder(waiter, seeker) < 0)
+    .sort(inLineOrder);
   const waitingJobs = others.map(({job}) => job);
   return slots.flatMap(slot => {
     const device = devices[slot];

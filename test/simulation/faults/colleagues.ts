@@ -1,7 +1,11 @@
 import type {Host} from '../world/host.ts';
+import type {Random} from '../world/random.ts';
 import {openRegister} from '../world/register.ts';
+import type {Scenario} from '../world/scenario.ts';
 import type {World} from '../world/world.ts';
-import type {Fault} from './fault.ts';
+import {withRestarts, type Fault} from './fault.ts';
+import {killAgent} from './hosts.ts';
+import {whenWorking} from './ranks.ts';
 
 const NO_EXTRAS = {body: Buffer.alloc(0), signal: new AbortController().signal};
 
@@ -26,16 +30,29 @@ async function grab(world: World, host: Host): Promise<void> {
   time.after(random.between(100, 10_000), () => process.end({code: 0}));
 }
 
+function withFreeDevices({wantedHosts, kind}: Scenario, random: Random): Partial<Scenario> {
+  if (random.chance(0.5)) return {devices: {picks: false}};
+  return {
+    devices: {picks: true},
+    spares: 0,
+    growAfterMs: undefined,
+    minHosts: kind === 'job' ? wantedHosts : 1,
+  };
+}
+
 export const COLLEAGUES: readonly Fault[] = [
   {
     name: 'a colleague wants the same devices',
-    needs({wantedHosts, kind}, random) {
-      const picks = random.chance(0.5);
-      return {
-        devices: {picks},
-        ...(picks && {spares: 0, growAfterMs: undefined, minHosts: kind === 'job' ? wantedHosts : 1}),
-      };
-    },
+    needs: withFreeDevices,
     strike: (world, host) => void grab(world, host),
+  },
+  {
+    name: 'an agent is killed while a colleague wants its devices',
+    needs: (scenario, random) => ({...withFreeDevices(scenario, random), ...withRestarts(scenario)}),
+    async strike(world, host) {
+      await whenWorking(world);
+      void grab(world, host);
+      killAgent(world, host);
+    },
   },
 ];

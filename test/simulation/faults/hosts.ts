@@ -12,7 +12,7 @@ function freezeAgent(world: World, host: Host, ms: number): void {
   world.time.after(ms, () => agent.process.signal('SIGCONT'));
 }
 
-function killAgent(world: World, host: Host): void {
+export function killAgent(world: World, host: Host): void {
   const {agent} = host;
   if (!agent) return;
   world.spell('agent killed', 0, {host, agent});

@@ -44,7 +44,7 @@ export const noDeviceIsSharedWithAColleague: Checker = function* ({history}) {
       if (
         life.role === 'worker' &&
         life.agent.host === host &&
-        life.slots.includes(slot) &&
+        life.slots.includes(String(slot)) &&
         life.startedAt < until &&
         from < life.goneAt
       )
