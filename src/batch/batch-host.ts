@@ -44,7 +44,7 @@ export function assessHost(
     hasWorkdir: problems.every(({topic}) => topic !== 'folder'),
   };
   const own = [
-    ...facts.warnings.filter(({topic}) => topic === 'variables').map(({reason}) => reason),
+    ...facts.warnings.filter(({topic}) => topic !== 'network').map(({reason}) => reason),
     inventory.maskProblem,
     findIdleGpus(listed.allotment, inventory),
   ];

@@ -2,6 +2,7 @@ import {findUnfitSlots} from '../plan/device-mask.ts';
 import type {SlottedHost} from '../plan/selection.ts';
 import {describeUnshared} from '../plan/variable-sources.ts';
 import type {HostFacts, Inspection, Inventory} from '../protocol/host-facts.ts';
+import {findClashes, describeBySlot, type SlotState} from '../run/devices/slots.ts';
 import {groupBy} from '../text/group-by.ts';
 import {foldNumbers} from '../text/number-list.ts';
 import {formatDuration, formatSize} from '../text/quantities.ts';
@@ -42,6 +43,7 @@ export interface Examination {
   readonly host: SlottedHost;
   readonly facts: HostFacts;
   readonly inspection: Inspection;
+  readonly slots: readonly SlotState[];
   /** Beyond what the round trip leaves uncertain. */
   readonly clockSkewMs: number;
   /** The launcher's variables that it has, and some other host has not. */
@@ -53,7 +55,7 @@ export interface Examination {
 const LOW_SPACE_BYTES = 1024 ** 3;
 const MAX_SKEW_MS = 2000;
 
-function judgeDevices(host: SlottedHost, inventory: Inventory): Verdict {
+function judgeDevices(host: SlottedHost, inventory: Inventory, slots: readonly SlotState[]): Verdict {
   const kinds = [...groupBy(inventory.devices, ({name}) => name)].map(
     ([name, {length}]) => `${length} x ${name}`,
   );
@@ -61,7 +63,7 @@ function judgeDevices(host: SlottedHost, inventory: Inventory): Verdict {
   const unfit = findUnfitSlots(host, inventory);
   if (unfit !== undefined) return {topic: 'devices', level: 'error', value, problem: unfit};
   const ailing = host.slots.filter(slot => inventory.devices[slot]?.health === 'warning');
-  const busy = host.slots.filter(slot => inventory.devices[slot]?.isBusy);
+  const clashes = findClashes(slots);
   const status = inventory.devices[ailing[0] ?? -1]?.status ?? '';
   const notes = [
     inventory.maskProblem !== undefined && {short: 'mask cut short', fix: inventory.maskProblem},
@@ -69,9 +71,9 @@ function judgeDevices(host: SlottedHost, inventory: Inventory): Verdict {
       short: `slot ${foldNumbers(ailing)} ${status}`,
       fix: `slot ${foldNumbers(ailing)} reports ${status}. See \`npu-smi info -t health\`, or use --exclude.`,
     },
-    busy.length > 0 && {
-      short: `slot ${foldNumbers(busy)} busy`,
-      fix: `slot ${foldNumbers(busy)} is in use. See \`launch ps\` and \`${inventory.tool ?? ''}\`, or use --exclude.`,
+    clashes.length > 0 && {
+      short: `slot ${foldNumbers(clashes.map(({slot}) => slot))} busy`,
+      fix: `${describeBySlot(clashes)}. --devices N picks free ones.`,
     },
   ].filter(note => note !== false);
   if (notes.length === 0) return {topic: 'devices', level: 'ok', value};
@@ -130,7 +132,7 @@ function judgePython({python: value = 'none'}: Inspection, problem: string | und
 }
 
 export function judgeHost(examination: Examination): Finding[] {
-  const {host, facts, inspection, clockSkewMs, unshared, pythonProblem} = examination;
+  const {host, facts, inspection, slots, clockSkewMs, unshared, pythonProblem} = examination;
   const packages = Object.entries(inspection.packages).map(([name, version]) => `${name} ${version}`);
   const failed = facts.problems.map(({topic, reason}): Verdict => ({
     topic,
@@ -145,7 +147,7 @@ export function judgeHost(examination: Examination): Finding[] {
     ...(facts.command.length > 0 ? [{topic: 'script', level: 'ok', value: 'ok'} as const] : []),
     judgePython(inspection, pythonProblem),
     {topic: 'packages', level: 'ok', value: packages.join(', ') || 'no framework'},
-    judgeDevices(host, inspection.inventory),
+    judgeDevices(host, inspection.inventory, slots),
     judgeSpace(
       'disk',
       facts.freeDiskBytes,

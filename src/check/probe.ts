@@ -10,6 +10,7 @@ import {gatherHosts, runOnHosts, type HostFiles} from '../run/lifecycle.ts';
 import {findOtherPythons} from '../run/pythons.ts';
 import type {Run} from '../run/run.ts';
 import {HostError} from '../text/errors.ts';
+import {findLackOfDevices, surveyDevices, withSoundSlots} from './free-devices.ts';
 import {judgeHost, markOddOnes, type Examination, type Finding} from './findings.ts';
 
 export interface Checkup {
@@ -31,7 +32,7 @@ const failed = (topic: Finding['topic'], {host, reason}: HostProblem): Finding =
 async function examineHost(
   {clock, controls}: Run,
   {host, link, facts}: LiveHost,
-  differences: Pick<Examination, 'unshared' | 'pythonProblem'>,
+  known: Pick<Examination, 'slots' | 'unshared' | 'pythonProblem'>,
 ): Promise<Finding[]> {
   const {stopping: signal} = controls;
   try {
@@ -42,7 +43,7 @@ async function examineHost(
       host,
       facts,
       clockSkewMs,
-      ...differences,
+      ...known,
       inspection: await link.call('inspect', {}, {signal}),
     });
   } catch (error) {
@@ -84,8 +85,9 @@ async function examineAll(run: Run, pool: HostPool, spec: JobSpec): Promise<Chec
   const {hosts, wanted} = selectLeniently(spec, found);
   const live = hosts.flatMap(host => {
     const ready = found.ready.get(host.name);
-    return ready ? {...ready, host} : [];
+    return ready ? {...ready, host: spec.devices?.pick ? withSoundSlots(host, ready.facts) : host} : [];
   });
+  const slots = await Promise.all(live.map(one => surveyDevices(run, spec, one)));
   const named = live.map(({host, facts}) => ({name: host.name, facts}));
   const {env} = spec.connection.caller;
   const variables = surveyVariables(named, env);
@@ -94,6 +96,7 @@ async function examineAll(run: Run, pool: HostPool, spec: JobSpec): Promise<Chec
     examineMaster(run, live, spec),
     ...live.map((one, index) =>
       examineHost(run, one, {
+        slots: slots[index] ?? [],
         unshared: variables.hosts[index]?.unshared ?? [],
         pythonProblem: pythonProblems.get(one.host.name),
       }),
@@ -106,11 +109,17 @@ async function examineAll(run: Run, pool: HostPool, spec: JobSpec): Promise<Chec
   ]);
   const unfit = new Set(findings.filter(({level}) => level === 'error').map(({host}) => host));
   const names = hosts.map(({name}) => name);
+  const fitSlots = slots.flat().filter(({host}) => !unfit.has(host.listed.name));
+  const lack = findLackOfDevices(spec, fitSlots);
+  const leastHosts = spec.devices?.pick ? 1 : (spec.minNodes ?? wanted);
   return {
     hosts: names,
-    findings,
+    findings: [
+      ...findings,
+      ...names.flatMap(host => (lack === undefined ? [] : failed('devices', {host, reason: lack}))),
+    ],
     variables,
-    canRun: names.filter(name => !unfit.has(name)).length >= (spec.minNodes ?? wanted),
+    canRun: lack === undefined && names.filter(name => !unfit.has(name)).length >= leastHosts,
   };
 }
 

@@ -11,6 +11,8 @@ const OURS_ALONE: readonly OptionName[] = [
   'max-restarts',
   'hang-timeout',
   'env-pack',
+  'container-command',
+  'wait-for-devices',
   'stdin-rank',
   'outlive',
   'detach',

@@ -24,7 +24,7 @@ function toDevices(chips: readonly Chip[]): Device[] | undefined {
   // Some drivers print logical ids that do not start at 0, though the runtime counts from 0.
   return chips
     .toSorted((a, b) => (a.logicalId ?? 0) - (b.logicalId ?? 0))
-    .map(({card, chip, name, health, status, busId, isBusy, physicalId}, position) => ({
+    .map(({card, chip, name, health, status, busId, physicalId}, position) => ({
       id: String(position),
       card,
       chip,
@@ -32,7 +32,6 @@ function toDevices(chips: readonly Chip[]): Device[] | undefined {
       health,
       status,
       busId,
-      isBusy,
       physicalId: physicalId ?? (oneChipEach && !/310|950/.test(name) ? card : undefined),
     }));
 }
@@ -86,7 +85,6 @@ export function parseOverview(output: string): OverviewChip[] {
         busId: below[healthColumn]?.find(word => word.includes(':')),
         logicalId: secondNumber === 'Device' ? second : undefined,
         physicalId: secondNumber === 'Phy-ID' ? second : undefined,
-        isBusy: processes && processes.length > 0,
         processes,
         figures: [row.at(-1) ?? [], below.at(-1) ?? []],
       },

@@ -34,10 +34,7 @@ export function parseNvidiaList(output: string): Device[] | undefined {
     : gpus.flatMap(({whole, instances}) => (instances.length > 0 ? instances : [whole]));
 }
 
-export const NVIDIA_QUERY_FIELDS = ['index', 'name', 'uuid', 'pci.bus_id', 'memory.used'];
-
-/** An idle GPU holds a few hundred MiB at most, and a CUDA context alone takes about as much again. */
-const BUSY_MIB = 1024;
+export const NVIDIA_QUERY_FIELDS = ['index', 'name', 'uuid', 'pci.bus_id'];
 
 /** `nvidia-smi --query-gpu --format=csv`. Without a header, the columns are `NVIDIA_QUERY_FIELDS`. */
 export function parseNvidiaQuery(output: string): Device[] | undefined {
@@ -45,12 +42,11 @@ export function parseNvidiaQuery(output: string): Device[] | undefined {
   const header = rows.find(cells => cells.includes('index'))?.map(cell => cell.replace(/ \[.*/, ''));
   const columns = header ?? NVIDIA_QUERY_FIELDS;
   const devices = rows.flatMap((cells): Device[] => {
-    const [index = '', name = '', uuid, busId, used = ''] = NVIDIA_QUERY_FIELDS.map(
+    const [index = '', name = '', uuid, busId] = NVIDIA_QUERY_FIELDS.map(
       field => cells[columns.indexOf(field)],
     );
     if (cells.length < 2 || !/^\d+$/.test(index)) return [];
-    const isBusy = /^\d/.test(used) ? parseInt(used) >= BUSY_MIB : undefined;
-    return [{id: index, card: Number(index), name, uuid, busId, isBusy, ...HEALTHY}];
+    return [{id: index, card: Number(index), name, uuid, busId, ...HEALTHY}];
   });
   return devices.length === 0 ? undefined : devices;
 }

@@ -22,7 +22,6 @@ const Device = v.object({
   physicalId: v.optional(v.number()),
   uuid: v.optional(v.string()),
   busId: v.optional(v.string()),
-  isBusy: v.optional(v.boolean()),
   isMigInstance: v.optional(v.boolean()),
 });
 export type Device = v.InferOutput<typeof Device>;

@@ -12,8 +12,8 @@ import {CHECKOUT} from '../support/folder.ts';
 
 test("npu-smi's overview gives each chip's numbers, health and use", () => {
   expect(parseNpuListing(npuOverview([{card: 2}, {card: 5, health: 'Critical'}], [2]))).toMatchObject([
-    {id: '0', physicalId: 2, health: 'ok', isBusy: true},
-    {id: '1', physicalId: 5, health: 'failed', isBusy: false},
+    {id: '0', physicalId: 2, health: 'ok'},
+    {id: '1', physicalId: 5, health: 'failed'},
   ]);
 });
 

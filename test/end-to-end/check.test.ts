@@ -24,7 +24,7 @@ test('every problem is found at once, each with its fix', async ({box}) => {
     );
   expect(problemsOf(json.hosts[0])).toMatchObject({
     script: expect.stringMatching(/^error.*--sync/),
-    devices: expect.stringMatching(/^warning: slot 0 reports Warning.*slot 1 is in use/),
+    devices: expect.stringMatching(/^warning: slot 0 reports Warning.*slot 1: in use by python/),
     network: expect.stringContaining('NCCL_SOCKET_IFNAME'),
   });
   expect(problemsOf(json.hosts[1]).devices).toMatch(/^error.*none for slot 2/);

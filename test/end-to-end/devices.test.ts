@@ -154,6 +154,15 @@ describe.skipIf(lacks('linux'))('--devices', () => {
     await box.launch('stop', id).exits(0);
   });
 
+  test('check names who has the devices, and says whether enough are left', async ({box}) => {
+    useGpus(box, [{}, COLLEAGUE]);
+    const {stdout} = await box.launch('check --devices 1').exits(0);
+    expect(stdout).toContain(`slot 1: in use by train.py of ${ME}.`);
+    expect((await box.launch('check --devices 2').exits(69)).stdout).toContain('needs 2 free devices');
+    await box.launch('check --devices 2 --wait-for-devices 1h').exits(0);
+    await box.launch('check --devices 3 --wait-for-devices 1h').exits(69);
+  });
+
   test('jobs that start together each get devices of their own, with no need to wait', async ({box}) => {
     useGpus(box, idleGpus(4));
     const jobs = [1, 1, 2].map(count =>
@@ -239,6 +248,22 @@ describe.skipIf(lacks('linux'))('holding', () => {
     while (!box.has('third')) expect(await jobsOn(box)).toEqual([id, null]);
     process.kill((await box.status(id)).launcher.pid, 'SIGKILL');
     await expect.poll(() => jobsOn(box)).toEqual([null, null]);
+  });
+
+  test('ranks that outlive their launcher, agent and guard keep their devices', async ({box}) => {
+    useGpus(box, idleGpus(2));
+    const id = await detach(box, '--devices 1', 'exec sleep 1000');
+    await box.agentOf(0);
+    const rank = (await box.status(id)).ranks[0].pid;
+    const others = box.processes().filter(({pid}) => pid !== rank);
+    // One that has just ended is no longer there to be signalled.
+    await box.shell(
+      ['STOP', 'KILL'].map(signal => `kill -s ${signal} ${others.map(({pid}) => pid).join(' ')}`).join(';'),
+    ).ended;
+    expect((await devicesOf(box)).map(({free}) => free)).toEqual([false, true]);
+    process.kill(rank, 'SIGKILL');
+    await expect.poll(async () => (await devicesOf(box))[0].free).toBe(true);
+    await box.shell('rm -r $TMPDIR/launch-*').exits(0);
   });
 
   test('an unattended job holds them, and so does its next attempt after a takeover', async ({box}) => {

@@ -122,7 +122,7 @@ async function withNpuHealth(device: Device, context: ExecContext): Promise<Devi
   return status === undefined ? device : {...device, ...npuHealth(status)};
 }
 
-/** Adds what counting does not need, where the tool will tell: bus ids, health, and whether a device is in use. */
+/** Adds what counting does not need, where the tool will tell: bus ids and health. */
 export async function addDetails(inventory: Inventory, context: ExecContext): Promise<Inventory> {
   if (inventory.tool === 'npu-smi') {
     return {
@@ -133,10 +133,10 @@ export async function addDetails(inventory: Inventory, context: ExecContext): Pr
   if (inventory.tool !== 'nvidia-smi') return inventory;
   const query = [`--query-gpu=${NVIDIA_QUERY_FIELDS.join(',')}`, '--format=csv,noheader,nounits'];
   const gpus = parseNvidiaQuery(await askTool('nvidia-smi', query, context)) ?? [];
-  const devices = inventory.devices.map(device => {
-    const gpu = gpus.find(({card}) => card === device.card);
-    return {...device, busId: gpu?.busId, isBusy: device.isMigInstance ? undefined : gpu?.isBusy};
-  });
+  const devices = inventory.devices.map(device => ({
+    ...device,
+    busId: gpus.find(({card}) => card === device.card)?.busId,
+  }));
   return {...inventory, devices};
 }
 

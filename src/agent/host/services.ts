@@ -52,7 +52,7 @@ export class LocalHost implements HostServices {
   #prepared: PreparedHost | undefined;
   #resetWatcher: ResetWatcher | undefined;
   #files: Promise<FileService> | undefined;
-  #register: Promise<DeviceRegister> | undefined;
+  #register: DeviceRegister | undefined;
 
   readonly #handlers: Handlers<HostMethod> = {
     prepare: (setup, {signal}) => this.#prepare(setup, signal),
@@ -91,10 +91,9 @@ export class LocalHost implements HostServices {
   async answer(method: ServiceMethod, request: unknown, extras: CallExtras): Promise<unknown> {
     if (method in this.#handlers) return this.#handlers[method as HostMethod](request as never, extras);
     if (isDeviceMethod(method)) {
-      this.#register ??= import('../devices/local-register.ts').then(({openRegister}) =>
-        openRegister(() => this.prepared, this.settings.mark),
-      );
-      return (await this.#register).handlers[method](request as never, extras);
+      const {openRegister} = await import('../devices/local-register.ts');
+      this.#register ??= openRegister(() => this.prepared, this.settings.mark);
+      return this.#register.handlers[method](request as never, extras);
     }
     this.#files ??= import('../files/file-calls.ts').then(({serveFiles}) =>
       serveFiles(this.#scratch, this.settings.mark),
@@ -114,6 +113,7 @@ export class LocalHost implements HostServices {
 
   async startRanks(gang: GangSpec): ReturnType<HostServices['startRanks']> {
     const site = {
+      holds: this.#register?.descriptorsOf(gang.slots ?? []) ?? [],
       context: this.#contextOf(gang),
       fifos: this.#fifos,
       starter: this.prepared.forkServer?.start ?? spawnProcess,

@@ -22,6 +22,8 @@ export interface Launch extends ExecContext {
   readonly stderr: OutputPipe;
   readonly readsStdin: boolean;
   readonly cpus?: readonly number[];
+  /** The sockets that hold its devices. A forked rank goes without. */
+  readonly holds?: readonly number[];
 }
 
 /** A process that leads a session of its own. */
@@ -33,7 +35,16 @@ export interface Started {
 
 export type Starter = (launch: Launch) => Promise<Started>;
 
-export const spawnProcess: Starter = async ({argv, cwd, env, stdout, stderr, readsStdin, cpus}) => {
+export const spawnProcess: Starter = async ({
+  argv,
+  cwd,
+  env,
+  stdout,
+  stderr,
+  readsStdin,
+  cpus,
+  holds = [],
+}) => {
   const pinning = cpus
     ? [findProgram(['taskset'], `${env.PATH ?? ''}:/usr/bin:/bin`) ?? 'taskset', '-c', cpus.join(',')]
     : [];
@@ -42,7 +53,7 @@ export const spawnProcess: Starter = async ({argv, cwd, env, stdout, stderr, rea
     cwd,
     env,
     detached: true,
-    stdio: [readsStdin ? 'pipe' : 'ignore', stdout.writeEnd, stderr.writeEnd],
+    stdio: [readsStdin ? 'pipe' : 'ignore', stdout.writeEnd, stderr.writeEnd, ...holds],
   });
   if (child.pid === undefined) throw (await once(child, 'error'))[0];
   const exit = new Promise<Exit>(resolve =>
@@ -72,6 +83,7 @@ export interface RankSite {
   readonly starter: Starter;
   readonly scratch: string;
   readonly mark: string;
+  readonly holds: readonly number[];
 }
 
 /** Starts one process of a gang, with its pipes and its variables. */
@@ -95,7 +107,16 @@ export async function startRank(spec: ProcessSpec, gang: GangSpec, site: RankSit
     site.fifos.provide(2 * (gang.processes.length - gang.processes.indexOf(spec)));
     const stdout = open();
     const stderr = open();
-    const started = await site.starter({cwd: site.context.cwd, env, argv, cpus, readsStdin, stdout, stderr});
+    const started = await site.starter({
+      cwd: site.context.cwd,
+      env,
+      argv,
+      cpus,
+      readsStdin,
+      stdout,
+      stderr,
+      holds: site.holds,
+    });
     const readRemains: RankProcess['readRemains'] = () => ({
       errorFile: readErrorFile(),
       collectives: readCollectives(site.scratch, started.pid),

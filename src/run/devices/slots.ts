@@ -11,6 +11,7 @@ import {foldProblems} from '../../plan/host-problems.ts';
 import {foldSlots} from '../../plan/pick.ts';
 import type {DeviceView, Turn, Waiter} from '../../protocol/sharing.ts';
 import {groupBy} from '../../text/group-by.ts';
+import {foldNumbers} from '../../text/number-list.ts';
 import {printable} from '../../text/wording.ts';
 
 // What the hosts' devices mean to one job. Nothing here does I/O.
@@ -77,7 +78,7 @@ export const mayComeFree = ({obstacle}: SlotState): boolean => !obstacle || isUs
 export const nameSlots = (states: readonly SlotState[]): string =>
   foldSlots(states.map(({host, slot}) => ({host: host.listed.name, slot})));
 
-export function reasonOf({obstacle, promisedTo}: SlotState): string {
+function reasonOf({obstacle, promisedTo}: SlotState): string {
   return obstacle
     ? printable(describeObstacle(obstacle))
     : `promised to ${nameHolder(promisedTo ?? {})}, which is ahead in the line`;
@@ -92,14 +93,24 @@ export const describeUnavailable = (states: readonly SlotState[]): string[] =>
     ),
   ].map(([reason, alike]) => `${nameSlots(alike)}: ${reason}`);
 
-/** For a job that starts on its slots whoever else has them. It runs as `user`. */
-export function describeSharing(states: readonly SlotState[], user: string | undefined): string[] {
-  const troubled = states.flatMap(({host, slot, obstacle}) => {
-    // A host tells of the health that its first listing shows.
-    const isTold = obstacle?.kind === 'unhealthy' && host.facts.inventory.devices[slot]?.health === 'warning';
-    return obstacle && obstacle.kind !== 'unknown' && !isTold ? {host, slot, obstacle} : [];
+/** For one host. */
+export const describeBySlot = (states: readonly SlotState[]): string =>
+  [...groupBy(states, reasonOf)]
+    .map(([reason, alike]) => `slot ${foldNumbers(alike.map(({slot}) => slot))}: ${reason}`)
+    .join('; ');
+
+/** What is worth a warning to a job that starts on its slots whoever else has them. */
+export const findClashes = (states: readonly SlotState[]): (SlotState & {readonly obstacle: Obstacle})[] =>
+  states.flatMap(({obstacle, ...state}) => {
+    // Ill health that the host's first listing shows is told with that.
+    const listed = state.host.facts.inventory.devices[state.slot];
+    const isTold = obstacle?.kind === 'unhealthy' && listed?.health === 'warning';
+    return obstacle && obstacle.kind !== 'unknown' && !isTold ? {...state, obstacle} : [];
   });
-  return [...groupBy(troubled, ({obstacle}) => describeObstacle(obstacle))].map(([reason, alike]) => {
+
+/** The job runs as `user`. */
+export function describeSharing(states: readonly SlotState[], user: string | undefined): string[] {
+  return [...groupBy(findClashes(states), reasonOf)].map(([reason, alike]) => {
     const {obstacle} = alike[0];
     const places = foldProblems(
       [...groupBy(alike, ({host}) => host.listed.name)].map(([host, own]) => ({
@@ -109,7 +120,7 @@ export function describeSharing(states: readonly SlotState[], user: string | und
     ).join('; ');
     const advice = '--devices N picks free ones, and --wait-for-devices TIME waits.';
     if (obstacle.kind !== 'held' || obstacle.holder.job === undefined)
-      return `This job uses devices that are not free (${places}): ${printable(reason)}. ${advice}`;
+      return `This job uses devices that are not free (${places}): ${reason}. ${advice}`;
     const {job, user: owner} = obstacle.holder;
     const clash = `holds devices that this job uses too (${places}).`;
     return owner === undefined || owner === user

@@ -3,13 +3,19 @@ import type {Offer, PickRules} from '../../plan/pick.ts';
 import type {Selection} from '../../plan/selection.ts';
 import {HostError} from '../../text/errors.ts';
 import {groupBy} from '../../text/group-by.ts';
-import {foldNumbers} from '../../text/number-list.ts';
 import {formatDuration} from '../../text/quantities.ts';
 import type {Run} from '../run.ts';
 import {anyFree, theseSlots, type Demand} from './demands.ts';
 import {takeAll, type Holding} from './holds.ts';
 import {Line, describeOutlook, type HostSupply, type Outlook} from './line.ts';
-import {isAvailable, isNearlyAvailable, mayComeFree, reasonOf, type Seeker, type SlotState} from './slots.ts';
+import {
+  describeBySlot,
+  isAvailable,
+  isNearlyAvailable,
+  mayComeFree,
+  type Seeker,
+  type SlotState,
+} from './slots.ts';
 
 /** A host that has not answered may have a better place for the job. One that is dead must not hold it up for long. */
 const STRAGGLER_WAIT_MS = 2000;
@@ -109,12 +115,10 @@ function blameHosts(
     states.filter(state => !isAvailable(state)),
     ({host}) => host.listed.name,
   );
-  const busy = [...unavailable].map(([host, own]) => {
-    const parts = [...groupBy(own, reasonOf)].map(
-      ([reason, alike]) => `slot ${foldNumbers(alike.map(({slot}) => slot))}: ${reason}`,
-    );
-    return {host, reason: `its devices are not free${after} (${parts.join('; ')}).`};
-  });
+  const busy = [...unavailable].map(([host, own]) => ({
+    host,
+    reason: `its devices are not free${after} (${describeBySlot(own)}).`,
+  }));
   const blamed = [...problems, ...busy.filter(({host}) => !problems.some(problem => problem.host === host))];
   if (blamed.length > 0) return blamed;
   return holdings.map(({host}) => ({host: host.listed.name, reason: 'its devices could not be held.'}));
