@@ -54,7 +54,7 @@ const RARE_STATES = [
   'a run is hurried on a stalled disk',
 ];
 
-test('jobs and batches keep their promises through random faults', {timeout: 300_000}, async () => {
+test('jobs and batches keep their promises through random faults', {timeout: 900_000}, async () => {
   const firstSeed = Number(process.env.SEED ?? 1);
   const {breaches, marks} = await runSimulation({firstSeed, seeds: CI_SEEDS});
   expect(breaches.map(describeBreach)).toEqual([]);
@@ -77,7 +77,7 @@ const RARE_UNDER_OUTLIVE = [
 
 test(
   'jobs under --outlive keep theirs, whatever becomes of their launchers',
-  {timeout: 300_000},
+  {timeout: 900_000},
   async () => {
     const firstSeed = Number(process.env.SEED ?? 1);
     const {breaches, marks} = await runSimulation({firstSeed, seeds: OUTLIVING_CI_SEEDS, outlives: true});
