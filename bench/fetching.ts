@@ -1,9 +1,6 @@
 import assert from 'node:assert/strict';
-import {readFileSync} from 'node:fs';
-import {join} from 'node:path';
 import type {Cluster} from '../test/support/cluster.ts';
-import {CHECKOUT} from '../test/support/folder.ts';
-import {onCluster, race, run, time, type Entrant} from './race.ts';
+import {onCluster, race, run, startFarLink, time, type Entrant} from './race.ts';
 
 const ROUND_TRIP_MS = 100;
 const PORT = 2222;
@@ -42,8 +39,7 @@ function entrantsFor(cluster: Cluster, title: string, checksum: string): Entrant
 
 export const fetching = () =>
   onCluster(1, 1, async cluster => {
-    cluster.write('far-link.mjs', readFileSync(join(CHECKOUT, 'bench/far-link.js')));
-    await cluster.on('head', `exec node far-link.mjs ${PORT} worker-0 ${ROUND_TRIP_MS / 2}`).waitFor('up');
+    await startFarLink(cluster, PORT, 'worker-0', ROUND_TRIP_MS);
     run(cluster, `mkdir /tmp/here; ${SSH} mkdir /tmp/there`);
     for (const [title, make] of Object.entries(TREES)) {
       const script = `cd /tmp/there; rm -rf out; mkdir out; cd out; ${make}; ${CHECKSUM}`;

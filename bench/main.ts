@@ -9,12 +9,14 @@ import {copying} from './copying.ts';
 import {fetching} from './fetching.ts';
 import {idle, scale, stalled} from './footprint.ts';
 import {growth} from './growth.ts';
+import {latency} from './latency.ts';
 import {ROUNDS} from './race.ts';
 import {recovery} from './recovery.ts';
 import {relay} from './relay.ts';
 import {shipping} from './shipping.ts';
 import {exec, fourHosts, local, manyHosts} from './starting.ts';
 import {training} from './training.ts';
+import {waiting} from './waiting.ts';
 import {wheel} from './wheel.ts';
 
 const BENCHMARKS = {
@@ -22,6 +24,8 @@ const BENCHMARKS = {
   four: ['No-op, 4 hosts x 2', fourHosts],
   many: ['No-op, 64 hosts x 8', manyHosts],
   exec: ['A command on 64 hosts', exec],
+  latency: ['To the first rank on 4 hosts, at a round trip of 100 ms', latency],
+  waiting: ['From free devices to the first rank of a job that waits', waiting],
   wheel: ['Starting from the wheel', wheel],
   relay: ['Relay 166 MB from 4 hosts', relay],
   shipping: ['--sync to 4 hosts', shipping],

@@ -1,5 +1,8 @@
 import {execFileSync, spawnSync} from 'node:child_process';
+import {readFileSync} from 'node:fs';
+import {join} from 'node:path';
 import {Cluster} from '../test/support/cluster.ts';
+import {CHECKOUT} from '../test/support/folder.ts';
 import {TORCH_ENV} from '../test/support/needs.ts';
 
 export const ROUNDS = Number(process.env.ROUNDS ?? 5);
@@ -25,6 +28,12 @@ export async function onCluster(workers: number, slots: number, work: (cluster: 
   } finally {
     await cluster.stop();
   }
+}
+
+/** This port of the launch machine then leads to the host's sshd, with a delay each way. */
+export async function startFarLink(cluster: Cluster, port: number, host: string, roundTripMs: number) {
+  cluster.write('far-link.mjs', readFileSync(join(CHECKOUT, 'bench/far-link.js')));
+  await cluster.on('head', `exec node far-link.mjs ${port} ${host} ${roundTripMs / 2}`).waitFor('up');
 }
 
 /** Runs shell text on the launch machine, which must succeed, and returns its output. */

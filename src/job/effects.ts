@@ -8,6 +8,7 @@ import {planRanks} from '../plan/plan.ts';
 import type {SlottedHost} from '../plan/selection.ts';
 import type {StopCause} from '../protocol/outliving.ts';
 import {Adrift} from '../run/controls.ts';
+import {needsFreeDevices} from '../run/devices/terms.ts';
 import type {Checkpoints} from '../shipping/checkpoint/checkpoints.ts';
 import {deferred, ignore, onAbort} from '../system/promises.ts';
 import {UsageError, isBug} from '../text/errors.ts';
@@ -263,7 +264,10 @@ export class JobEffects {
       kind = 'device-fault';
       if (rechecksDevices) await onEach(hosts, live => recheckDevices(live, signal));
       kind = 'launch';
-      await this.#secureDevices(hosts, signal);
+      const securing = this.#secureDevices(hosts, signal);
+      // That may take hours. A job that only warns has its other steps go on beside it.
+      if (spec.devices && needsFreeDevices(spec.devices)) await securing;
+      else securing.catch(ignore);
       if (this.checkpoints) await this.checkpoints.restore(names, attempt.number, signal);
       const {rankTable} = spec;
       const [current] =
@@ -271,6 +275,7 @@ export class JobEffects {
           ? await onEach([first], () => this.#withCurrentTable(rankTable, signal))
           : [];
       const plan = await prepareAttempt(hosts, current ?? spec, attempt, signal);
+      await securing;
       await this.extras.crews?.form(plan, this.job, signal);
       this.#loop.dispatch({kind: 'prepared', round, plan});
     } catch (error) {
