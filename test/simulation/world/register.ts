@@ -45,7 +45,7 @@ export const openRegister = (host: Host, process: Process, user: string, mark: s
     listKeys: () => upTo(host.deviceCount).map(slot => `gpu-${slot}`),
     async read() {
       await process.thread.wait(TOOL_MS);
-      const devices = upTo(host.deviceCount).map(slot => ({
+      const devices = upTo(host.deviceCount).map(() => ({
         health: 'ok' as const,
         status: 'OK',
         memoryUsedBytes: 0,
