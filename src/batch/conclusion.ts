@@ -1,12 +1,12 @@
-import type {Failure, FailureKind} from '../diagnosis/failure.ts';
+import {launchFailure, type Failure, type FailureKind} from '../diagnosis/failure.ts';
 import {describeReason, type TaskReason} from '../events/task-status.ts';
 import type {JobRecord} from '../records/job-record.ts';
 import {taskLogPath} from '../records/paths.ts';
+import {stateAfterStop} from '../run/controls.ts';
 import type {Interruption, Verdict} from '../run/recorded.ts';
 import type {Shipping} from '../shipping/spec.ts';
-import {isTimeout} from '../text/errors.ts';
 import {groupBy} from '../text/group-by.ts';
-import {firstLine, plural} from '../text/wording.ts';
+import {plural} from '../text/wording.ts';
 import type {FailedTask, TaskLedger} from './task-ledger.ts';
 
 type RecordOfLogs = Pick<JobRecord, 'id' | 'logs' | 'hasLog'>;
@@ -106,14 +106,14 @@ export function concludeBatch(
     const {exitCode, reason} = cancellation;
     const rest = `${succeeded} of ${total} succeeded. For the rest: launch batch --resume ${id}`;
     return {
-      state: isTimeout(cancellation) ? 'timeout' : 'canceled',
+      state: stateAfterStop(cancellation),
       exitCode,
       summary: `Job ${id} was stopped: ${reason}.\n${rest}`,
     };
   }
   if (refusal) {
     const {exitCode, message} = refusal;
-    const failure = {kind: 'launch', host: null, rank: null, message: firstLine(message)} as const;
+    const failure = launchFailure(message);
     return {state: 'failed', exitCode, failure, summary: `Job ${id} failed: it could not run\n${message}`};
   }
   const summary = [

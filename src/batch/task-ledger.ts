@@ -6,6 +6,7 @@ import type {LoggedStream} from '../run/logged-stream.ts';
 import type {RecordedRun} from '../run/recorded.ts';
 import {deferred, ignore, unlessAborted, type Cancel} from '../system/promises.ts';
 import {formatSize} from '../text/quantities.ts';
+import {withoutFullStop} from '../text/wording.ts';
 import {judgeAttempt, type Outcome, type Tally} from './outcome.ts';
 import type {BatchSpec, Unfetched} from './spec.ts';
 import {TaskWatch} from './task-watch.ts';
@@ -69,7 +70,7 @@ function describeDetail(
   const size = typeof kept?.bytes === 'number' ? ` (${formatSize(kept.bytes)})` : '';
   const where = `stays in ${host}:${finished?.unfetchedIn ?? kept?.path ?? ''}${size}`;
   const note = `what was not fetched ${where}, and \`launch fetch ${finished?.ranIn ?? id} .\` brings it back`;
-  return detail === undefined ? note : `${detail.replace(/\.$/, '')}; ${note}`;
+  return detail === undefined ? note : `${withoutFullStop(detail)}; ${note}`;
 }
 
 function describeFailedAttempt(

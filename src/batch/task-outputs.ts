@@ -7,6 +7,7 @@ import {callsTo, type HostCall} from '../shipping/host-calls.ts';
 import {listOnHost} from '../shipping/host-listing.ts';
 import {isBug, messageOf} from '../text/errors.ts';
 import {isGlob} from '../text/glob.ts';
+import {withoutFullStop} from '../text/wording.ts';
 import type {EngineContext} from './engine.ts';
 import type {Outcome} from './outcome.ts';
 import type {TaskAttempt} from './task-ledger.ts';
@@ -55,7 +56,7 @@ async function findMissingOutput(
 export function failedTransfer(outcome: Outcome, problems: readonly string[]): Outcome {
   const [first = '', ...others] = problems;
   const more = others.length > 0 ? ', and it is not the only one' : '';
-  return {...outcome, reason: 'transfer failed', detail: first.replace(/\.$/, '') + more};
+  return {...outcome, reason: 'transfer failed', detail: withoutFullStop(first) + more};
 }
 
 async function collect(

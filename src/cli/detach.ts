@@ -1,7 +1,7 @@
 import {spawn} from 'node:child_process';
 import type {Screen} from '../console/screen.ts';
 import type {Request} from '../options/request.ts';
-import {exitCodeOfSignal} from '../system/processes/table.ts';
+import {exitCodeOfChild} from '../system/processes/table.ts';
 import {deferred} from '../system/promises.ts';
 import {DETACHED_WORD} from './commands.ts';
 
@@ -23,7 +23,7 @@ export function startDetached(errand: Errand, screen: Screen): Promise<string | 
   launcher.stderr?.on('data', show);
   const outcome = deferred<string | number>();
   launcher.on('error', outcome.reject);
-  launcher.on('close', (code, signal) => outcome.resolve(signal ? exitCodeOfSignal(signal) : (code ?? 1)));
+  launcher.on('close', (code, signal) => outcome.resolve(exitCodeOfChild(code, signal)));
   launcher.on('message', (id: string) => {
     launcher.stderr?.off('data', show).resume();
     outcome.resolve(id);

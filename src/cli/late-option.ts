@@ -3,6 +3,7 @@ import type {Options} from '../options/options.ts';
 import type {OptionName} from '../options/table.ts';
 import type {Caller} from '../system/caller.ts';
 import {statOf} from '../system/files/reading.ts';
+import {withoutValue} from '../text/variables.ts';
 
 /** A script is unlikely to have these of its own. Many have --num-nodes or --output. */
 const OURS_ALONE: readonly OptionName[] = [
@@ -31,7 +32,7 @@ export function findLateOption(
         : OURS_ALONE.find(ours => `--${ours}` === flag.replaceAll('_', '-'));
     return name !== undefined && !options.has(name) && !(name === 'hostfile' && options.has('host'));
   };
-  const late = words.map(word => word.replace(/=.*/s, '')).find(isLate);
+  const late = words.map(withoutValue).find(isLate);
   return (
     late && `${late} comes after ${script}, so the script gets it. If it is meant for launch, put it first.`
   );

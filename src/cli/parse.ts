@@ -2,6 +2,7 @@ import {Parser} from 'yargs/helpers';
 import {optionsOf, spellingsOf, type CommandName, type NamedOption} from '../options/command-options.ts';
 import type {CommandLine} from '../options/options.ts';
 import {UsageError} from '../text/errors.ts';
+import {withoutValue} from '../text/variables.ts';
 import {didYouMean, quote} from '../text/wording.ts';
 import {COMMANDS} from './commands.ts';
 
@@ -17,7 +18,6 @@ const LITERAL = {
 };
 
 const toFlag = (spelling: string): string => (spelling.length === 1 ? `-${spelling}` : `--${spelling}`);
-const withoutValue = (word: string): string => word.replace(/=.*/s, '');
 
 /** What mpirun's `-n`, or tail's, is called in the command that has such a thing. */
 const COUNTS: Readonly<Record<string, string>> = {

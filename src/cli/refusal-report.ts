@@ -1,48 +1,27 @@
-import {NO_PROGRESS} from '../diagnosis/progress/report.ts';
+import {launchFailure} from '../diagnosis/failure.ts';
 import type {Screen} from '../console/screen.ts';
+import {unrecordedStatus} from '../library/unrecorded-status.ts';
 import {optionsFromLine, type Options} from '../options/options.ts';
 import type {Request} from '../options/request.ts';
 import {ResultFile} from '../records/result-file.ts';
 import type {JobStatus} from '../records/status.ts';
-import {Stopped} from '../run/controls.ts';
+import {stateAfterStop, Stopped} from '../run/controls.ts';
+import {inFolder} from '../system/caller.ts';
 import {thisMachine} from '../system/machine.ts';
-import {EXIT_TIMEOUT, LaunchError, messageOf} from '../text/errors.ts';
-import {firstLine} from '../text/wording.ts';
+import {LaunchError, messageOf} from '../text/errors.ts';
 import type {CommandContext} from './handler.ts';
 
 /** The status of a job that never came to be, and so has no id and no logs. */
 type Refusal = Omit<JobStatus, 'id' | 'logs'> & {readonly id: null; readonly logs: null};
 
 function describeRefusal(error: LaunchError, {invocation, cwd}: Request): Refusal {
-  const {hostname, pid, clock} = thisMachine();
-  const now = new Date(clock.date()).toISOString();
-  const stopped = error.exitCode === EXIT_TIMEOUT ? 'timeout' : 'canceled';
-  const isStopped = error instanceof Stopped;
-  return {
-    id: null,
-    name: invocation.options.name?.at(-1) ?? null,
-    state: isStopped ? stopped : 'failed',
-    exitCode: error.exitCode,
-    attempts: 0,
-    failure: isStopped ? null : {kind: 'launch', host: null, rank: null, message: firstLine(error.message)},
-    summary: error.message,
-    leftovers: [],
-    kept: [],
-    command: invocation.words,
-    cwd,
-    variables: [],
-    launcher: {host: hostname, pid},
-    rerunOf: null,
-    resumeOf: null,
-    logs: null,
-    createdAt: now,
-    endedAt: now,
-    hosts: [],
-    ranks: [],
-    earlierAttempts: [],
-    progress: NO_PROGRESS,
-    ...(invocation.command === 'batch' && {tasks: []}),
-  };
+  const {exitCode, message: summary} = error;
+  const outcome =
+    error instanceof Stopped
+      ? {state: stateAfterStop(error), failure: null}
+      : {state: 'failed' as const, failure: launchFailure(summary)};
+  const status = unrecordedStatus({...outcome, exitCode, summary}, {id: '', line: invocation, cwd});
+  return {...status, id: null, logs: null, ...(invocation.command === 'batch' && {tasks: []})};
 }
 
 function findReportPath(readOptions: () => Options): string | undefined {
@@ -77,8 +56,6 @@ export async function reportRefusal(
   if (invocation.words.length === 0 && !invocation.options.resume) return;
   const {report = [], 'dry-run': dryRun = []} = invocation.options;
   const typed = {words: [], options: {report, 'dry-run': dryRun}};
-  const path = findReportPath(
-    () => options ?? optionsFromLine(typed, {cwd, env: caller.env, stdin: caller.stdin}),
-  );
+  const path = findReportPath(() => options ?? optionsFromLine(typed, inFolder(caller, cwd)));
   if (path !== undefined) await write(path, describeRefusal(error, request), screen);
 }

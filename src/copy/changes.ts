@@ -1,7 +1,6 @@
 import {dirname} from 'node:path';
 import type {ComparedEntry, Difference} from '../protocol/copying.ts';
-import {showRawPath} from '../protocol/files.ts';
-import {quote} from '../text/wording.ts';
+import {contentBytes, quoteRawPath} from '../protocol/files.ts';
 import type {HostCopy} from './spec.ts';
 
 /** With this, a question always fits in a frame. */
@@ -59,7 +58,7 @@ export async function findChanges<Entry extends ComparedEntry>(
 
 function describeBlocked({kind, path}: ComparedEntry): string {
   const obstacle = kind === 'folder' ? 'a link or a file' : 'a folder or a special file';
-  return `${quote(showRawPath(path))} was not copied, as ${obstacle} has its name. Move that away.`;
+  return `${quoteRawPath(path)} was not copied, as ${obstacle} has its name. Move that away.`;
 }
 
 export function summarizeChanges(folder: string, changes: Changes<ComparedEntry>): HostCopy {
@@ -67,7 +66,7 @@ export function summarizeChanges(folder: string, changes: Changes<ComparedEntry>
   return {
     folder,
     changed: [...leaves, ...changes.toChangeMode].map(({path}) => path),
-    bytes: leaves.reduce((sum, entry) => sum + (entry.kind === 'file' ? entry.size : 0), 0),
+    bytes: contentBytes(leaves),
     unchangedCount: changes.unchangedCount,
     problems: changes.blocked.map(describeBlocked),
   };

@@ -5,7 +5,7 @@ import type {PoolHost} from '../hosts/host-keeper.ts';
 import type {HostPool} from '../hosts/pool.ts';
 import type {HostProblem} from '../plan/host-problems.ts';
 import {PART_PREFIX} from '../protocol/files.ts';
-import {runOnHosts} from '../run/lifecycle.ts';
+import {BARE_SETUP, runOnHosts} from '../run/lifecycle.ts';
 import type {Run} from '../run/run.ts';
 import {callsTo, type HostCall} from '../shipping/host-calls.ts';
 import {Transfers} from '../shipping/transfers.ts';
@@ -100,7 +100,7 @@ export function copyFiles(run: Run, spec: CopySpec): Promise<CopyResult> {
     connection: spec.connection,
     graceMs: 0,
     rejoins: 'none',
-    ship: () => ({setUp: () => ({workdir: '/', forwarded: {}, overrides: {}, accelerator: 'cpu'})}),
+    ship: () => ({setUp: () => BARE_SETUP}),
     run: pool => (spec.isFromHosts ? pull : push)(run, spec, pool),
   });
 }

@@ -1,7 +1,7 @@
 import {accessSync, constants, lstatSync} from 'node:fs';
 import {realpath} from 'node:fs/promises';
 import {basename, resolve} from 'node:path';
-import {PART_PREFIX, showRawPath, toRawPath} from '../protocol/files.ts';
+import {PART_PREFIX, quoteRawPath, showRawPath, toRawPath} from '../protocol/files.ts';
 import {systemWordsOf} from '../system/files/file-state.ts';
 import {onDisk, stampOf, walk, type Found} from '../system/files/tree.ts';
 import {Pace} from '../system/pace.ts';
@@ -17,7 +17,7 @@ function addEntry(tree: Map<string, Found>, entry: Found): void {
   if (!rival) tree.set(entry.path, entry);
   else if (rival.source !== entry.source && (rival.kind !== 'folder' || entry.kind !== 'folder'))
     throw new UsageError(
-      `${showRawPath(rival.source)} and ${showRawPath(entry.source)} would both be copied as ${quote(showRawPath(entry.path))}. Copy one of them to another folder.`,
+      `${showRawPath(rival.source)} and ${showRawPath(entry.source)} would both be copied as ${quoteRawPath(entry.path)}. Copy one of them to another folder.`,
     );
   if (tree.size > MAX_ENTRIES)
     throw new UsageError(`That is over ${MAX_ENTRIES} files. Copy them in parts, or pack them with tar.`);
@@ -63,8 +63,7 @@ export async function findUnfit(entries: readonly Found[]): Promise<Map<Found, s
   for (const entry of entries) {
     if (pace.isDue) await pace.rest();
     const fault = findFault(entry);
-    if (fault !== undefined)
-      unfit.set(entry, `${quote(showRawPath(entry.path))} was not copied, as ${fault}.`);
+    if (fault !== undefined) unfit.set(entry, `${quoteRawPath(entry.path)} was not copied, as ${fault}.`);
   }
   return unfit;
 }

@@ -1,10 +1,11 @@
 import type {ComparedEntry} from '../protocol/copying.ts';
-import {toRawPath} from '../protocol/files.ts';
+import {contentBytes, toRawPath} from '../protocol/files.ts';
 import type {HostCall} from '../shipping/host-calls.ts';
 import type {Transfers} from '../shipping/transfers.ts';
-import {contentBytes, sendFiles} from '../shipping/upload.ts';
+import {sendFiles} from '../shipping/upload.ts';
 import type {Found} from '../system/files/tree.ts';
 import {HostError} from '../text/errors.ts';
+import {pagesOf} from '../text/pages.ts';
 import {findChanges, summarizeChanges, type Changes} from './changes.ts';
 import {resolveOnHost} from './paths.ts';
 import {findUnfit} from './sources.ts';
@@ -61,9 +62,7 @@ export async function copyToHost(
   const copy = summarizeChanges(folder, changes);
   if (isDryRun) return copy;
   const problems = await send(call, changes.toWrite, folder, transfers);
-  for (let start = 0; start < changes.toChangeMode.length; start += MODES_IN_CALL) {
-    const files = changes.toChangeMode.slice(start, start + MODES_IN_CALL);
+  for (const files of pagesOf(changes.toChangeMode, MODES_IN_CALL))
     await call('setModes', {folder: toRawPath(folder), files});
-  }
   return {...copy, problems: [...copy.problems, ...problems]};
 }

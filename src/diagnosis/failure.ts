@@ -1,4 +1,5 @@
 import type {Stream} from '../protocol/messages.ts';
+import {firstLine} from '../text/wording.ts';
 import type {Topic} from './advice.ts';
 
 export const FAILURE_KINDS = [
@@ -22,6 +23,14 @@ export interface Failure {
   readonly rank: number | null;
   readonly message: string;
 }
+
+/** Of work that could not start, or met a bug of ours. */
+export const launchFailure = (message: string): Failure => ({
+  kind: 'launch',
+  host: null,
+  rank: null,
+  message: firstLine(message),
+});
 
 /** A failure, with the exit code that it gives the job and the words that explain it to a person. */
 export interface Diagnosis {

@@ -1,5 +1,6 @@
 import * as v from 'valibot';
 import {TrainingProgress} from '../diagnosis/progress/report.ts';
+import {withoutFullStop} from '../text/wording.ts';
 
 export const TASK_REASONS = [
   'exit code',
@@ -57,5 +58,5 @@ export const hasEnded = ({state}: TaskStatus): boolean => state !== 'queued' && 
 /** The detail of an exit code or a signal names it already. */
 export function describeReason({reason, detail}: Pick<TaskChange, 'reason' | 'detail'>): string {
   const parts = detail && (reason === 'exit code' || reason === 'signal') ? [detail] : [reason, detail];
-  return parts.filter(Boolean).join(': ').replace(/\.$/, '');
+  return withoutFullStop(parts.filter(Boolean).join(': '));
 }

@@ -3,6 +3,7 @@ import type {RecordedHost} from '../events/recorded-host.ts';
 import {heldDevices} from '../plan/device-mask.ts';
 import {foldHosts} from '../plan/host-names.ts';
 import type {Plan} from '../plan/plan.ts';
+import {withPort} from '../plan/rank-variables.ts';
 import {foldNumbers} from '../text/number-list.ts';
 import {plural} from '../text/wording.ts';
 import {diagnose, type AttemptEvidence} from './conclusion.ts';
@@ -47,7 +48,7 @@ function emitStart(
 ): void {
   const {hosts} = outline;
   const {address, port} = outline.meetingPoint;
-  const master = `${address.includes(':') ? `[${address}]` : address}:${port}`;
+  const master = withPort(address, port);
   const ranks = spec.share
     ? `${nameRanks(hosts.flatMap(host => host.ranks))} of ${worldSize}`
     : plural(worldSize, 'rank');

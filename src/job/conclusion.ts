@@ -1,20 +1,15 @@
 import {advise} from '../diagnosis/advice.ts';
-import type {Diagnosis, Verdict} from '../diagnosis/failure.ts';
+import {launchFailure, type Diagnosis, type Verdict} from '../diagnosis/failure.ts';
 import {diagnoseHang} from '../diagnosis/hang.ts';
 import {foldEnds, nameRanks, type Evidence} from '../diagnosis/ranks.ts';
 import {findRootCause, findUnheededCause} from '../diagnosis/root-cause.ts';
 import type {EndState} from '../events/events.ts';
 import {UnfitHostsError, foldProblems} from '../plan/host-problems.ts';
 import type {Vendor} from '../protocol/host-facts.ts';
+import {stateAfterStop} from '../run/controls.ts';
 import type {Interruption} from '../run/recorded.ts';
-import {
-  EXIT_CANCELED,
-  EXIT_UNAVAILABLE,
-  isTimeout,
-  type Cancellation,
-  type LaunchError,
-} from '../text/errors.ts';
-import {firstLine, plural, withoutQuotation} from '../text/wording.ts';
+import {EXIT_CANCELED, EXIT_UNAVAILABLE, type Cancellation, type LaunchError} from '../text/errors.ts';
+import {plural, withoutQuotation} from '../text/wording.ts';
 import type {Cause, Ending, Job, Outage} from './machine/state.ts';
 import {situationOf} from './situation.ts';
 import type {JobSpec} from './spec.ts';
@@ -94,7 +89,7 @@ export function diagnose(cause: Cause, job: Job, evidence: AttemptEvidence, spec
 }
 
 const stopped = (cancellation: Cancellation): Conclusion => ({
-  state: isTimeout(cancellation) ? 'timeout' : 'canceled',
+  state: stateAfterStop(cancellation),
   exitCode: cancellation.exitCode,
   reason: cancellation.reason,
 });
@@ -105,7 +100,7 @@ function diagnoseRefusal(refusal: LaunchError): Diagnosis {
     return diagnoseOutages(outages, COULD_NOT_START);
   }
   return {
-    failure: {kind: 'launch', host: null, rank: null, message: firstLine(refusal.message)},
+    failure: launchFailure(refusal.message),
     exitCode: refusal.exitCode,
     headline: COULD_NOT_START,
     details: [refusal.message],

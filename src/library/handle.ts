@@ -1,11 +1,11 @@
+import {launchFailure} from '../diagnosis/failure.ts';
 import type {EventBody, EventStamp, RunEvent} from '../events/events.ts';
 import type {Options} from '../options/options.ts';
-import {Stopped} from '../run/controls.ts';
+import {stateAfterStop, Stopped} from '../run/controls.ts';
 import type {Run} from '../run/run.ts';
 import {systemClock} from '../system/clock.ts';
 import {onAbort} from '../system/promises.ts';
-import {EXIT_BUG, EXIT_CANCELED, EXIT_TIMEOUT, LaunchError, UsageError, describeBug} from '../text/errors.ts';
-import {firstLine} from '../text/wording.ts';
+import {EXIT_BUG, EXIT_CANCELED, LaunchError, UsageError, describeBug} from '../text/errors.ts';
 import {EventQueue} from './event-queue.ts';
 import {newRun} from './new-run.ts';
 import {readProgramCall, type ProgramCall} from './program.ts';
@@ -45,13 +45,11 @@ export function endingOf(exitCode: number, summary: string | null): EndedBody {
 }
 
 function endingOfError(error: unknown): EndedBody {
-  if (error instanceof Stopped) {
-    const state = error.exitCode === EXIT_TIMEOUT ? 'timeout' : 'canceled';
-    return {...endingOf(error.exitCode, error.message), state};
-  }
+  if (error instanceof Stopped)
+    return {...endingOf(error.exitCode, error.message), state: stateAfterStop(error)};
   const isForeseen = error instanceof LaunchError;
   const summary = isForeseen ? error.message : describeBug(error);
-  const failure = {kind: 'launch', host: null, rank: null, message: firstLine(summary)} as const;
+  const failure = launchFailure(summary);
   return {...endingOf(isForeseen ? error.exitCode : EXIT_BUG, summary), failure};
 }
 

@@ -1,4 +1,3 @@
-import {NO_PROGRESS} from '../diagnosis/progress/report.ts';
 import {readExecSpec} from '../options/exec-spec.ts';
 import {gatherOptions} from '../options/load.ts';
 import type {Options} from '../options/options.ts';
@@ -9,6 +8,7 @@ import type {CheckResult} from './check.ts';
 import type {ExecSummary} from './exec.ts';
 import {endingOf, type EndedBody, type Operation, type OperationContext} from './handle.ts';
 import {submit, toRequest, type Submission} from './submission.ts';
+import {unrecordedStatus} from './unrecorded-status.ts';
 
 // Each operation loads its own code, so that a program pays only for those that it uses.
 
@@ -35,37 +35,8 @@ async function gatherCall(command: 'check' | 'exec', context: OperationContext):
   return options;
 }
 
-/** A job that ended while its options were read has no record, and no logs. */
-function unrecordedStatus(
-  {state, exitCode, failure, summary}: EndedBody,
-  {run, line, caller}: OperationContext,
-): JobStatus {
-  const now = new Date(run.clock.date()).toISOString();
-  return {
-    id: run.id,
-    name: line.options.name?.at(-1) ?? null,
-    state,
-    exitCode,
-    attempts: 0,
-    failure,
-    summary,
-    leftovers: [],
-    kept: [],
-    command: line.words,
-    cwd: caller.cwd,
-    variables: [],
-    launcher: {host: run.machine.hostname, pid: run.machine.pid},
-    rerunOf: null,
-    resumeOf: null,
-    logs: '',
-    createdAt: now,
-    endedAt: now,
-    hosts: [],
-    ranks: [],
-    earlierAttempts: [],
-    progress: NO_PROGRESS,
-  };
-}
+const cutShortJob = (ended: EndedBody, {run, line, caller}: OperationContext): JobStatus =>
+  unrecordedStatus(ended, {id: run.id, line, cwd: caller.cwd});
 
 export const LAUNCH: Operation<JobStatus> = {
   command: 'run',
@@ -74,7 +45,7 @@ export const LAUNCH: Operation<JobStatus> = {
     const submission = await submitCall('run', context);
     return startJob(context.run, submission, await specifyJob(context.run, submission));
   },
-  cutShort: unrecordedStatus,
+  cutShort: cutShortJob,
 };
 
 export const BATCH: Operation<JobStatus> = {
@@ -84,7 +55,7 @@ export const BATCH: Operation<JobStatus> = {
     const submission = await submitCall('batch', context);
     return startBatch(context.run, submission, await specifyBatch(context.run, submission));
   },
-  cutShort: (ended, context) => ({...unrecordedStatus(ended, context), tasks: []}),
+  cutShort: (ended, context) => ({...cutShortJob(ended, context), tasks: []}),
 };
 
 export const CHECK: Operation<CheckResult> = {

@@ -6,7 +6,7 @@ import type {HostSetup} from '../protocol/calls.ts';
 import {openRecords, type Records} from '../records/records.ts';
 import type {Recording} from '../run/recorded.ts';
 import type {Run} from '../run/run.ts';
-import type {Caller} from '../system/caller.ts';
+import {inFolder, type Caller} from '../system/caller.ts';
 
 /** A request for a job or a batch, with the options that are in force for it. */
 export interface Submission {
@@ -38,8 +38,7 @@ export async function submit(
   asker: Caller,
   {isEmbedded}: {isEmbedded: boolean},
 ): Promise<Submission> {
-  const {env, stdin, askSecret} = asker;
-  const caller = {cwd: asked.cwd, env, stdin, askSecret};
+  const caller = inFolder(asker, asked.cwd);
   const options = await gatherOptions(asked.invocation.command, asked.invocation, caller);
   const request = await withStdinHostfile(asked, options, caller);
   // A relative LAUNCH_HOME means the asker's folder, also for a job that is repeated in another.

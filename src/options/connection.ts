@@ -21,10 +21,13 @@ function chooseTransport(
     : 'auto';
 }
 
+/** The folders of the caller's PATH that mean the same on a host. */
+export const searchFoldersOf = ({env}: Caller): string[] =>
+  (env.PATH ?? '').split(':').filter(folder => folder.startsWith('/'));
+
 function readContainer(options: Options, caller: Caller): Container | undefined {
   const words = options.get('container-command');
-  const searchFolders = (caller.env.PATH ?? '').split(':').filter(folder => folder.startsWith('/'));
-  return words && {words, folder: logicalFolder(caller), searchFolders};
+  return words && {words, folder: logicalFolder(caller), searchFolders: searchFoldersOf(caller)};
 }
 
 export function readConnection(options: Options, source: HostSource, caller: Caller): ConnectionSettings {

@@ -1,6 +1,6 @@
 import type {ExecSpec} from '../exec/exec.ts';
 import {UsageError} from '../text/errors.ts';
-import {readConnection} from './connection.ts';
+import {readConnection, searchFoldersOf} from './connection.ts';
 import type {SpecContext} from './context.ts';
 import {firstHosts, readHostSource, readSelection, type Words} from './hosts.ts';
 import type {Options} from './options.ts';
@@ -21,7 +21,7 @@ export async function readExecSpec(
     command: {
       text: invocation.words.join(' '),
       env: await readOverrides(options, context),
-      searchFolders: (context.caller.env.PATH ?? '').split(':').filter(folder => folder.startsWith('/')),
+      searchFolders: searchFoldersOf(context.caller),
       workdir: options.get('workdir'),
       timeoutMs: options.get('timeout'),
     },

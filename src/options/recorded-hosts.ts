@@ -3,7 +3,7 @@ import {checkFilterHosts, keepsHost} from '../plan/filter.ts';
 import type {Host} from '../plan/hostfile.ts';
 import type {Header} from '../records/journal.ts';
 import {readComponents} from '../schedulers/slurm/variables.ts';
-import type {Caller} from '../system/caller.ts';
+import {inFolder, type Caller} from '../system/caller.ts';
 import {statOf} from '../system/files/reading.ts';
 import type {ConnectionSettings} from '../transport/transport.ts';
 import {holdToAllocation} from './allocation.ts';
@@ -73,8 +73,7 @@ export async function readRecordedHosts(
   typed: CommandLine['options'],
   {caller: asker, run}: SpecContext,
 ): Promise<RecordedHosts> {
-  const {env, stdin, askSecret} = asker;
-  const caller = {cwd: statOf(header.cwd) ? header.cwd : asker.cwd, env, stdin, askSecret};
+  const caller = inFolder(asker, statOf(header.cwd) ? header.cwd : asker.cwd);
   const settings = settingsOf({options: typed, words: []}).map(setting => anchor(setting, asker));
   const asked = new Options([settings], caller);
   const options = new Options([...(await readJobSettings(header, caller)), settings], caller);

@@ -11,6 +11,7 @@ import type {Recording} from '../run/recorded.ts';
 import type {Caller} from '../system/caller.ts';
 import {UsageError, messageOf} from '../text/errors.ts';
 import {readTextFile} from '../text/text-file.ts';
+import {withoutValue} from '../text/variables.ts';
 import type {SpecContext} from './context.ts';
 import {knownName, replacedBy, type CommandLine, type Options} from './options.ts';
 import {OPTIONS} from './table.ts';
@@ -27,8 +28,6 @@ export interface Request {
 }
 
 type Texts = CommandLine['options'];
-
-const variableName = (text: string): string => text.replace(/=.*/s, '');
 
 /** A hostfile on standard input can be read only once, so it becomes part of the invocation. */
 export async function withStdinHostfile(
@@ -52,7 +51,7 @@ function checkFolder({id, cwd}: Header): void {
 
 /** The record has only the names of `--env`, so each value must be typed again, or be exported. */
 function repeatVariables({id, invocation}: Header, typed: readonly string[], {env}: Caller): string[] {
-  const typedNames = typed.map(variableName);
+  const typedNames = typed.map(withoutValue);
   const recorded = (invocation.options.env ?? []).filter(name => !typedNames.includes(name));
   const texts = [...recorded, ...typed];
   const lacking = texts.filter(text => !text.includes('=') && env[text] === undefined);
@@ -96,10 +95,10 @@ export function resumeRequest(job: {readonly header: Header}, line: CommandLine,
 }
 
 /** `--env K=V` is recorded as `--env K`, and a hostfile's `env.K=V` as `env.K=`. */
-function withoutValues(invocation: Invocation): Invocation {
+function toRecorded(invocation: Invocation): Invocation {
   const kept = Object.entries(invocation.options).filter(([name]) => name !== 'detach' && name !== 'resume');
   const options = Object.fromEntries(kept);
-  if (options.env) options.env = options.env.map(variableName);
+  if (options.env) options.env = options.env.map(withoutValue);
   const {hostfileText: text} = invocation;
   return {...invocation, options, ...(text !== undefined && {hostfileText: withoutVariableValues(text)})};
 }
@@ -154,7 +153,7 @@ export function readRecording(
     name: options.get('name'),
     cwd: caller.cwd,
     isEmbedded,
-    invocation: withoutValues(request.invocation),
+    invocation: toRecorded(request.invocation),
     variables: {named: namedIn(setup), forwarded: Object.keys(setup.forwarded)},
     logins: logins.length > 0 ? logins : undefined,
     logDir: logDir && resolve(caller.cwd, logDir),

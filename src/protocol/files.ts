@@ -1,10 +1,12 @@
 import * as v from 'valibot';
+import {quote} from '../text/wording.ts';
 
 // A name on disk need not be UTF-8, so these paths are latin1: one character for each byte.
 
 export const toRawPath = (text: string): string => Buffer.from(text).toString('latin1');
 export const rawPathBytes = (raw: string): Buffer => Buffer.from(raw, 'latin1');
 export const showRawPath = (raw: string): string => rawPathBytes(raw).toString();
+export const quoteRawPath = (raw: string): string => quote(showRawPath(raw));
 
 /** How the name of a file starts until it is whole. */
 export const PART_PREFIX = '.launch-part-';
@@ -29,6 +31,9 @@ const File = v.object({
 /** One thing in a tree. A folder comes before what is in it. */
 export const TreeEntry = v.variant('kind', [Folder, Link, File]);
 export type TreeEntry = v.InferOutput<typeof TreeEntry>;
+
+export const contentBytes = (entries: readonly TreeEntry[]): number =>
+  entries.reduce((sum, entry) => sum + (entry.kind === 'file' ? entry.size : 0), 0);
 
 /** An entry on its way to a host, which checks its CRC-32, or else its hash, if it has one. */
 export const SentEntry = v.variant('kind', [

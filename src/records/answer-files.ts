@@ -1,5 +1,5 @@
 import {join} from 'node:path';
-import {writeSmallFile} from '../system/files/disk.ts';
+import {replaceSmallFile} from '../system/files/disk.ts';
 import {ignore} from '../system/promises.ts';
 import {PULSE_TIMEOUT_MS, ageOf} from './liveness.ts';
 import type {Store} from './paths.ts';
@@ -17,8 +17,7 @@ export async function leaveAnswer(store: Store, id: string, request: string, ans
     if (((await ageOf(store, path)) ?? 0) > PULSE_TIMEOUT_MS) await disk.remove(path);
   }
   const path = join(folder, PREFIX + request);
-  await writeSmallFile(disk, `${path}.draft`, JSON.stringify(answer));
-  await disk.rename(`${path}.draft`, path);
+  await replaceSmallFile(disk, path, JSON.stringify(answer));
 }
 
 /** Resolves to nothing while there is no answer. */

@@ -29,7 +29,7 @@ function progressOf(
   return state === 'running' ? latest : asFinal(latest);
 }
 
-export async function readProgress(job: StatusOutline, store: Store): Promise<TrainingProgress> {
+export async function readLatestProgress(job: StatusOutline, store: Store): Promise<TrainingProgress> {
   return progressOf(job, job.endedAt === null ? (await readSamples(store, job.id)).training : undefined);
 }
 

@@ -1,17 +1,14 @@
 import * as v from 'valibot';
 import {Kept} from '../events/kept.ts';
 import {writeSmallFile} from '../system/files/disk.ts';
-import type {Machine} from '../system/machine.ts';
 import {ignore} from '../system/promises.ts';
-import type {RecordPaths} from './paths.ts';
+import type {Store} from './paths.ts';
 
 // Only its launcher writes a job's journal. What `fetch` and `clean` change later is in a file beside it.
 
 const KeptFile = v.pipe(v.string(), v.parseJson(), v.array(Kept));
 
-type Place = {readonly paths: RecordPaths; readonly machine: Machine};
-
-export async function readKeptFile({paths, machine: {disk}}: Place, id: string): Promise<Kept[] | undefined> {
+export async function readKeptFile({paths, machine: {disk}}: Store, id: string): Promise<Kept[] | undefined> {
   const file = await disk.stat(paths.kept(id));
   const bytes = file && (await disk.read(paths.kept(id), 0, file.size).catch(() => undefined));
   const parsed = v.safeParse(KeptFile, bytes?.toString());
@@ -19,7 +16,7 @@ export async function readKeptFile({paths, machine: {disk}}: Place, id: string):
 }
 
 export async function writeKeptFile(
-  {paths, machine}: Place,
+  {paths, machine}: Store,
   id: string,
   kept: readonly Kept[],
 ): Promise<void> {

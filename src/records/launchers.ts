@@ -1,6 +1,6 @@
 import {join} from 'node:path';
 import * as v from 'valibot';
-import {writeSmallFile} from '../system/files/disk.ts';
+import {replaceSmallFile, writeSmallFile} from '../system/files/disk.ts';
 import {ignore} from '../system/promises.ts';
 import {UsageError, codeOf, messageOf} from '../text/errors.ts';
 import {Launcher, parseLine, type Header} from './journal.ts';
@@ -107,8 +107,7 @@ export async function writeHandover(
   const path = join(folder, `${number}.handover`);
   try {
     await disk.makeFolder(folder);
-    await writeSmallFile(disk, `${path}.draft`, bytes);
-    await disk.rename(`${path}.draft`, path);
+    await replaceSmallFile(disk, path, bytes);
     return true;
   } catch {
     const isOutdated = (name: string): boolean => name.includes('.handover') && parseInt(name) <= number;

@@ -1,6 +1,7 @@
 import {join} from 'node:path';
 import {writeSmallFile} from '../system/files/disk.ts';
 import type {Machine} from '../system/machine.ts';
+import {isRunning} from '../system/processes/table.ts';
 import {ignore} from '../system/promises.ts';
 import type {Header, Launcher} from './journal.ts';
 import type {Store} from './paths.ts';
@@ -40,18 +41,13 @@ export async function ageOf({paths, machine}: Store, path: string): Promise<numb
   return now - file.mtimeMs;
 }
 
-function isRunning({pid, startTime}: Launcher, {processes}: Machine): boolean {
-  const found = processes.read(pid);
-  // Where there is no /proc, the launcher could not record its start time.
-  if (!found) return startTime === 0 && processes.signal(pid, 0);
-  return found.startTime === startTime && !found.isZombie;
-}
+export const hasPulse = async (store: Store, id: string): Promise<boolean> =>
+  ((await ageOf(store, store.paths.pulse(id))) ?? Infinity) < PULSE_TIMEOUT_MS;
 
 export async function isLauncherAlive(store: Store, {id, launcher}: Header): Promise<boolean> {
   const {paths, machine} = store;
-  if (!isNearby(launcher, machine))
-    return ((await ageOf(store, paths.pulse(id))) ?? Infinity) < PULSE_TIMEOUT_MS;
-  if (!isRunning(launcher, machine)) return false;
+  if (!isNearby(launcher, machine)) return hasPulse(store, id);
+  if (!isRunning(launcher, machine.processes)) return false;
   // A program that embeds us lives on after its job, even after one whose end could not be written down.
   return !launcher.isEmbedded || (await machine.disk.stat(paths.pulse(id))) !== undefined;
 }

@@ -8,7 +8,7 @@ import {quote} from '../text/wording.ts';
 import {JobReader, type JobOutline, type StoredJob} from './job-reader.ts';
 import type {Header} from './journal.ts';
 import {writeKeptFile} from './kept-file.ts';
-import {PULSE_TIMEOUT_MS, STOP_SIGNAL, ageOf, isNearby} from './liveness.ts';
+import {hasPulse, isNearby, STOP_SIGNAL} from './liveness.ts';
 import {JOB_ID, RecordPaths, storeHome, type Store} from './paths.ts';
 import {hasLauncher, isLive} from './status.ts';
 
@@ -143,8 +143,8 @@ export class Records implements Store {
   }
 
   /** All that can be known of a job whose journal cannot be read. */
-  async hasPulse(id: string): Promise<boolean> {
-    return ((await ageOf(this, this.paths.pulse(id))) ?? Infinity) < PULSE_TIMEOUT_MS;
+  hasPulse(id: string): Promise<boolean> {
+    return hasPulse(this, id);
   }
 
   /** For whichever launcher has the job, or gets it. */
@@ -181,10 +181,6 @@ export class Records implements Store {
     const live = jobs.find(({status}) => isLive(status.state))?.status.id;
     if (live === undefined) return jobs;
     throw new UsageError(`Job ${live} is still running. Wait for it, or stop it first: launch stop ${live}`);
-  }
-
-  async findSucceeded(id: string): Promise<Map<string, TaskStatus>> {
-    return succeededIn(await this.readResumed(id));
   }
 
   /** The job, and those that have resumed it since, oldest first. */

@@ -1,6 +1,6 @@
 import * as v from 'valibot';
 import {Loss, TrainingProgress} from '../diagnosis/progress/report.ts';
-import {writeSmallFile} from '../system/files/disk.ts';
+import {replaceSmallFile} from '../system/files/disk.ts';
 import {parseLine} from './journal.ts';
 import type {Store} from './paths.ts';
 
@@ -52,9 +52,7 @@ export async function writeSamples(
   id: string,
   samples: Samples,
 ): Promise<void> {
-  const path = paths.samples(id);
-  await writeSmallFile(disk, `${path}.new`, JSON.stringify(samples));
-  await disk.rename(`${path}.new`, path);
+  await replaceSmallFile(disk, paths.samples(id), JSON.stringify(samples));
 }
 
 export async function readSamples({paths, machine: {disk}}: Store, id: string): Promise<Samples> {

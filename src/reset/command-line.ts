@@ -4,6 +4,7 @@ import {readIfPossible} from '../system/files/reading.ts';
 import {findProgram, isExecutable} from '../system/processes/programs.ts';
 import {readProcess, type ProcessInfo} from '../system/processes/table.ts';
 import {UsageError, messageOf} from '../text/errors.ts';
+import {parseAssignments} from '../text/variables.ts';
 
 /** How to start a process again that something else started. */
 export interface ProcessCommand {
@@ -32,11 +33,7 @@ function readCommand(pid: number): ProcessCommand {
   checkOwner(pid);
   try {
     const argv = readWords(`/proc/${pid}/cmdline`);
-    const env = Object.fromEntries(
-      readWords(`/proc/${pid}/environ`)
-        .filter(word => word.includes('='))
-        .map(word => word.split(/=(.*)/s, 2) as [string, string]),
-    );
+    const env = parseAssignments(readWords(`/proc/${pid}/environ`));
     const cwd = readlinkSync(`/proc/${pid}/cwd`);
     const name = argv[0] ?? '';
     // The name it was called by matters: a virtual environment's Python is a link to one outside it.

@@ -4,7 +4,7 @@ import type {StopOrder} from '../protocol/messages.ts';
 import {systemClock} from '../system/clock.ts';
 import {KillSchedule, LEFTOVER_GRACE_MS} from '../system/processes/kill-schedule.ts';
 import {
-  exitCodeOfSignal,
+  exitCodeOfChild,
   exitCodeOfZombie,
   readProcess,
   sendSignal,
@@ -70,10 +70,7 @@ export class ProcessSet {
         isOurChild: true,
       };
       child.on('error', () => (run.ended = {subject, code: 127}));
-      child.on(
-        'exit',
-        (code, signal) => (run.ended = {subject, code: signal ? exitCodeOfSignal(signal) : (code ?? 1)}),
-      );
+      child.on('exit', (code, signal) => (run.ended = {subject, code: exitCodeOfChild(code, signal)}));
       return run;
     });
     return new ProcessSet(runs);

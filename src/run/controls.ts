@@ -1,6 +1,6 @@
 import type {PassedSignal} from '../protocol/messages.ts';
 import type {Cancel} from '../system/promises.ts';
-import {EXIT_BUG, EXIT_CANCELED, LaunchError, type Cancellation} from '../text/errors.ts';
+import {EXIT_BUG, EXIT_CANCELED, EXIT_TIMEOUT, LaunchError, type Cancellation} from '../text/errors.ts';
 
 /** After an order to kill at once, each thing is waited for this long at most. All is then over within 2 s. */
 export const HURRY_MS = {kill: 1000, links: 1200, record: 1700, console: 1900};
@@ -10,6 +10,9 @@ export const STOP_REQUEST: Cancellation = {
   reason: 'launch stop was run',
   atOnce: false,
 };
+
+export const stateAfterStop = ({exitCode}: Pick<Cancellation, 'exitCode'>): 'timeout' | 'canceled' =>
+  exitCode === EXIT_TIMEOUT ? 'timeout' : 'canceled';
 
 /** Ends work that was canceled. */
 export class Stopped extends LaunchError {

@@ -1,4 +1,4 @@
-import type {Failure} from '../diagnosis/failure.ts';
+import {launchFailure, type Failure} from '../diagnosis/failure.ts';
 import {asFinal, type TrainingProgress} from '../diagnosis/progress/report.ts';
 import type {EndState} from '../events/events.ts';
 import type {Fences} from '../hosts/fences.ts';
@@ -6,12 +6,7 @@ import type {PoolHost} from '../hosts/host-keeper.ts';
 import type {HostPool} from '../hosts/pool.ts';
 import type {Fence} from '../protocol/lease.ts';
 import {describeUnattendedRival, noInheritance, type Inheritance} from '../records/inheritance.ts';
-import {
-  JobRecord,
-  type EarlierRecord,
-  type JobDescription,
-  type RecordContext,
-} from '../records/job-record.ts';
+import {JobRecord, type RecordContext, type RecordTargets} from '../records/job-record.ts';
 import type {Records} from '../records/records.ts';
 import type {StacksRequest} from '../records/requests.ts';
 import {hasLauncher, type JobStatus} from '../records/status.ts';
@@ -25,7 +20,6 @@ import {
   type Cancellation,
 } from '../text/errors.ts';
 import {formatDuration} from '../text/quantities.ts';
-import {firstLine} from '../text/wording.ts';
 import {Adrift, Departure, STOP_REQUEST, Stopped} from './controls.ts';
 import type {Hook} from './hooks/hook.ts';
 import {runOnHosts, type Witness, type Work} from './lifecycle.ts';
@@ -61,15 +55,9 @@ export interface RecordedWork extends Work<void> {
   conclude(interruption: Interruption): Verdict | Promise<Verdict>;
 }
 
-/** Where a job or a batch is written down. */
-export interface Recording {
-  readonly records: Records;
-  readonly description: JobDescription;
-  readonly reportPath?: string;
-  readonly eventsPath?: string;
+/** Where a job or a batch is written down, and who else is told of it. */
+export interface Recording extends RecordTargets {
   readonly hook?: Hook;
-  readonly isDetached?: boolean;
-  readonly earlier?: EarlierRecord;
   /** Called when a reader of the record can see that the work runs, or waits for devices. */
   readonly onRunning?: () => void;
 }
@@ -168,7 +156,7 @@ function concludeBug(id: string, bug: Error): Verdict {
   return {
     state: 'failed',
     exitCode: EXIT_BUG,
-    failure: {kind: 'launch', host: null, rank: null, message: `a bug in rankrun: ${firstLine(bug.message)}`},
+    failure: launchFailure(`a bug in rankrun: ${bug.message}`),
     summary: `Job ${id} failed: ${describeBug(bug)}`,
   };
 }

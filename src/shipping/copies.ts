@@ -4,6 +4,7 @@ import type {Copy, KeptCopy, SafeFile} from '../protocol/files.ts';
 import type {Run} from '../run/run.ts';
 import {ignore} from '../system/promises.ts';
 import {isBug} from '../text/errors.ts';
+import {pagesOf} from '../text/pages.ts';
 import type {Shipped} from './hashing.ts';
 import {callsTo, type HostCall} from './host-calls.ts';
 import type {Uploader} from './uploader.ts';
@@ -17,8 +18,7 @@ export interface PlacedCopy {
 
 /** Deletes those of a copy's files that are safe here, and have not changed since. */
 export async function dropSafe(call: HostCall, copy: Copy, safe: readonly SafeFile[]): Promise<void> {
-  for (let start = 0; start < safe.length; start += FILES_IN_CALL)
-    await call('dropSafe', {copy, files: safe.slice(start, start + FILES_IN_CALL)});
+  for (const files of pagesOf(safe, FILES_IN_CALL)) await call('dropSafe', {copy, files});
 }
 
 /** Ends the use of a copy. Returns what stays of it. */

@@ -1,9 +1,9 @@
 import pMap from 'p-map';
 import type {Remark} from '../protocol/fetching.ts';
-import {showRawPath, type SafeFile} from '../protocol/files.ts';
+import {contentBytes, quoteRawPath, type SafeFile} from '../protocol/files.ts';
 import {systemWordsOf} from '../system/files/file-state.ts';
 import {HostError, codeOf} from '../text/errors.ts';
-import {printable, quote} from '../text/wording.ts';
+import {printable} from '../text/wording.ts';
 import type {HostCall} from './host-calls.ts';
 import {checkFetchedPath, type HostEntry, type HostFile} from './host-listing.ts';
 import {Landing} from './landing.ts';
@@ -52,7 +52,7 @@ class Download {
         await this.#write(entry, () => landing.addFolder(entry.path, entry.mode));
     const placeable = tree.filter(({path}) => landing.hasFolderFor(path));
     const files = placeable.filter(entry => entry.kind === 'file');
-    const bytes = files.reduce((sum, {size}) => sum + size, 0);
+    const bytes = contentBytes(files);
     await this.options.transfers.track(bytes, async onMoved => {
       await this.#receive(
         piecesOf(files, file => this.failures.has(file)),
@@ -142,7 +142,7 @@ export async function download(
     throw new HostError(`${root} cannot be written on the launch machine: ${systemWordsOf(error)}.`);
   }
   const problems = [...transfer.failures].map(
-    ([{path}, {problem = ''}]) => `${quote(showRawPath(path))} ${problem}`,
+    ([{path}, {problem = ''}]) => `${quoteRawPath(path)} ${problem}`,
   );
   return {safe: transfer.safe, problems};
 }

@@ -6,7 +6,7 @@ import type {HostProblem} from '../plan/host-problems.ts';
 import type {JobStatus} from '../records/status.ts';
 import type {Run} from '../run/run.ts';
 import {isBug, messageOf} from '../text/errors.ts';
-import {dropSafe} from './copies.ts';
+import {dropAndRelease} from './copies.ts';
 import {fetchOutputs, type Fetched} from './fetch.ts';
 import {callsTo} from './host-calls.ts';
 import {findJobFolders, type JobFolder} from './job-folders.ts';
@@ -94,9 +94,7 @@ class JobFetcher {
       });
       fetched = result;
       if (!copy || !this.job.isOver) return {...fetched, host, kept};
-      const call = callsTo(link, this.#signal);
-      await dropSafe(call, copy, safe);
-      const left = await call('releaseCopy', {copy});
+      const left = await dropAndRelease(callsTo(link, this.#signal), copy, safe);
       return {...fetched, host, kept: left && {host, ...left}};
     } catch (error) {
       if (isBug(error)) throw error;

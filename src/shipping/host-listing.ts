@@ -1,8 +1,8 @@
 import type {ListedEntry, ListingPage, OutputFinding} from '../protocol/fetching.ts';
-import {showRawPath, type Copy, type SafeFile} from '../protocol/files.ts';
+import {quoteRawPath, type Copy, type SafeFile} from '../protocol/files.ts';
 import {under} from '../system/files/tree.ts';
 import {HostError} from '../text/errors.ts';
-import {printable, quote} from '../text/wording.ts';
+import {printable} from '../text/wording.ts';
 import type {HostCall} from './host-calls.ts';
 
 /** A thing on a host. `path` is the name under which it is fetched, and `source` its real path there. Both are raw. */
@@ -29,7 +29,7 @@ export interface HostListing {
 /** A host is not trusted with where its files go. */
 export function checkFetchedPath(path: string): void {
   if (path.split('/').some(name => /^\.{0,2}$|\0/.test(name)))
-    throw new HostError(`it sent a file named ${quote(showRawPath(path))}, which is outside the output.`);
+    throw new HostError(`it sent a file named ${quoteRawPath(path)}, which is outside the output.`);
 }
 
 function addFinding(listing: HostListing, folder: string, finding: OutputFinding): void {

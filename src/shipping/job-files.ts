@@ -10,7 +10,7 @@ import type {Run} from '../run/run.ts';
 import {statOf} from '../system/files/reading.ts';
 import {HostError, isBug, messageOf} from '../text/errors.ts';
 import {formatSize} from '../text/quantities.ts';
-import {plural} from '../text/wording.ts';
+import {plural, withoutFullStop} from '../text/wording.ts';
 import {JobCopies, type PlacedCopy} from './copies.ts';
 import {fetchOutputs} from './fetch.ts';
 import type {Shipped} from './hashing.ts';
@@ -199,7 +199,7 @@ export class JobFiles implements HostFiles {
     const fetch = {folder: folder.path, paths, destination, transfers: this.fetches, signal, refresh};
     const fetched = await fetchOutputs(link, fetch).catch((error: unknown) => {
       if (isBug(error)) throw error;
-      const cause = messageOf(error).replace(/\.$/, '');
+      const cause = withoutFullStop(messageOf(error));
       return {
         missing: [],
         safe: [],

@@ -1,10 +1,9 @@
 import {realpath} from 'node:fs/promises';
 import {basename, dirname, relative, resolve} from 'node:path';
-import {showRawPath, toRawPath} from '../protocol/files.ts';
+import {contentBytes, quoteRawPath, toRawPath} from '../protocol/files.ts';
 import {ancestorsOf, walkInSteps, type Found, type TreeFilter} from '../system/files/tree.ts';
 import {UsageError, codeOf, messageOf} from '../text/errors.ts';
 import {formatSize} from '../text/quantities.ts';
-import {quote} from '../text/wording.ts';
 
 const MAX_ENTRIES = 200_000;
 const LARGEST_SHOWN = 5;
@@ -45,13 +44,13 @@ export async function listTree(
 
 export function checkSize(entries: readonly Found[], limitBytes: number): void {
   const files = entries.filter(entry => entry.kind === 'file');
-  const total = files.reduce((sum, {size}) => sum + size, 0);
+  const total = contentBytes(files);
   if (total <= limitBytes) return;
   const largest = files.sort((a, b) => b.size - a.size).slice(0, LARGEST_SHOWN);
   throw new UsageError(
     [
       `The working folder holds ${formatSize(total)}, and --sync takes ${formatSize(limitBytes)} at most. The largest files are:`,
-      ...largest.map(({path, size}) => `${formatSize(size).padStart(6)}  ${quote(showRawPath(path))}`),
+      ...largest.map(({path, size}) => `${formatSize(size).padStart(6)}  ${quoteRawPath(path)}`),
       'Name what is not needed in .launchignore, or raise --sync-limit.',
     ].join('\n'),
   );
@@ -69,7 +68,7 @@ export function mergeTrees<Entry extends Found>(
         merged.set(path, {kind: 'folder', path, source: '', mode: 0o755});
     if (merged.get(entry.path)?.kind === 'folder' && entry.kind !== 'folder')
       throw new UsageError(
-        `Both a file and a folder would be shipped as ${quote(showRawPath(entry.path))}. Rename one.`,
+        `Both a file and a folder would be shipped as ${quoteRawPath(entry.path)}. Rename one.`,
       );
     merged.set(entry.path, entry);
   }

@@ -3,12 +3,12 @@ import {lstat, mkdir, readFile, readlink, rename, writeFile} from 'node:fs/promi
 import {basename, dirname, join} from 'node:path';
 import pMap from 'p-map';
 import * as v from 'valibot';
-import {rawPathBytes, showRawPath, toRawPath} from '../protocol/files.ts';
+import {quoteRawPath, rawPathBytes, toRawPath} from '../protocol/files.ts';
 import {formatLine, parseLine} from '../records/journal.ts';
 import {uniqueName} from '../system/files/cache-folder.ts';
 import {digestOf} from '../system/files/file-state.ts';
 import {stampOf, under} from '../system/files/tree.ts';
-import {quote} from '../text/wording.ts';
+import {pagesOf} from '../text/pages.ts';
 import type {HostCall} from './host-calls.ts';
 import type {HostEntry} from './host-listing.ts';
 import {mergeTrees} from './manifest.ts';
@@ -32,8 +32,6 @@ type Leaf = HostEntry & {readonly kind: 'file' | 'link'};
 
 /** Of the name that a file would get here: it may be written, has that file, has one of its size, or has another. */
 type Verdict = 'free' | 'same' | 'alike' | 'taken';
-
-const show = (path: string): string => quote(showRawPath(path));
 
 /** What a fetch into a folder that is not empty has to do. */
 export interface Refresh {
@@ -94,7 +92,7 @@ export class Receipts {
         else open.push(entry);
         if (count > 0 && verdict === 'free')
           refresh.notes.push(
-            `${show(entry.path)} is different here, and stays. The host's is ${show(placed.path)}`,
+            `${quoteRawPath(entry.path)} is different here, and stays. The host's is ${quoteRawPath(placed.path)}`,
           );
       }
     }
@@ -129,8 +127,7 @@ export class Receipts {
     const verdicts = new Map(await pMap(entries, judge, {concurrency: FILES_AT_A_TIME, signal}));
     const alike = entries.filter(entry => verdicts.get(entry) === 'alike');
     const digestHere = ({path}: Leaf): Promise<string | undefined> => digestOf(this.#pathOf(path), signal);
-    for (let start = 0; start < alike.length; start += DIGESTS_IN_CALL) {
-      const some = alike.slice(start, start + DIGESTS_IN_CALL);
+    for (const some of pagesOf(alike, DIGESTS_IN_CALL)) {
       const [there, here] = await Promise.all([
         call(
           'digestFiles',

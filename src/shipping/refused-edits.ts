@@ -1,4 +1,5 @@
 import {showRawPath, toRawPath} from '../protocol/files.ts';
+import {pagesOf} from '../text/pages.ts';
 import {plural, printable} from '../text/wording.ts';
 import type {Shipped} from './hashing.ts';
 import type {HostCall} from './host-calls.ts';
@@ -25,8 +26,7 @@ export async function findRefusedEdits(
   for (const path of earlier) known.delete(path);
   const edited = trees.now.filter(entry => known.get(entry.path) !== contentOf(entry));
   const refused: string[] = [];
-  for (let start = 0; start < edited.length; start += ENTRIES_IN_CALL) {
-    const entries = edited.slice(start, start + ENTRIES_IN_CALL).map(forHost);
+  for (const entries of pagesOf(edited.map(forHost), ENTRIES_IN_CALL)) {
     const differences = await call('findDifferences', {folder: toRawPath(folder), entries});
     refused.push(...entries.filter((_, index) => differences[index] !== 'none').map(({path}) => path));
   }

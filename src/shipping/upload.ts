@@ -1,5 +1,5 @@
 import {closeSync, constants, fstatSync, openSync, readSync} from 'node:fs';
-import {showRawPath, type Content, type Copy, type SentEntry} from '../protocol/files.ts';
+import {contentBytes, showRawPath, type Content, type Copy, type SentEntry} from '../protocol/files.ts';
 import {attempt} from '../system/files/attempt.ts';
 import {uniqueName} from '../system/files/cache-folder.ts';
 import {onDisk} from '../system/files/tree.ts';
@@ -81,9 +81,6 @@ function* packParcels(all: readonly Outgoing[]): Generator<Parcel> {
   }
   yield seal();
 }
-
-export const contentBytes = (entries: readonly SentEntry[]): number =>
-  entries.reduce((sum, entry) => sum + (entry.kind === 'file' ? entry.size : 0), 0);
 
 /** Posts each item without waiting for the answers to the last few. */
 export async function postAll<Item>(

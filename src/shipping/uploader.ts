@@ -1,7 +1,7 @@
 import {rmSync} from 'node:fs';
 import pLimit, {type LimitFunction} from 'p-limit';
 import type {Reporter} from '../events/reporter.ts';
-import {CHECK_FAILED, type Copy} from '../protocol/files.ts';
+import {CHECK_FAILED, contentBytes, type Copy} from '../protocol/files.ts';
 import {attempt} from '../system/files/attempt.ts';
 import {deferred} from '../system/promises.ts';
 import {messageOf} from '../text/errors.ts';
@@ -10,15 +10,7 @@ import type {Shipped} from './hashing.ts';
 import type {HostCall} from './host-calls.ts';
 import {listEdits, type ShippedTree} from './list-edits.ts';
 import {Transfers} from './transfers.ts';
-import {
-  contentBytes,
-  forHost,
-  postAll,
-  sendContent,
-  sendFiles,
-  type Outgoing,
-  type Upload,
-} from './upload.ts';
+import {forHost, postAll, sendContent, sendFiles, type Outgoing, type Upload} from './upload.ts';
 
 /** More would only share the same uplink. */
 const HOSTS_AT_A_TIME = 16;

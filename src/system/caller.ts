@@ -13,6 +13,14 @@ export interface Caller {
   readonly askSecret?: (prompt: string) => Promise<string | undefined>;
 }
 
+/** It does not ask for the caller's own folder, which may have been deleted. */
+export const inFolder = ({env, stdin, askSecret}: Caller, cwd: string): Caller => ({
+  cwd,
+  env,
+  stdin,
+  askSecret,
+});
+
 export const homeOf = (env: Environment): string => env.HOME || homedir();
 
 export function currentFolder(): string {

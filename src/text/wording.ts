@@ -23,6 +23,9 @@ export const lastLines = (text: string, count: number): string =>
 
 export const firstLine = (text: string): string => text.split('\n', 1)[0] ?? '';
 
+/** For a message that becomes a part of another sentence. */
+export const withoutFullStop = (text: string): string => text.replace(/\.$/, '');
+
 function editDistance(from: string, to: string): number {
   let above = Array.from({length: to.length + 1}, (_, column) => column);
   for (let row = 1; row <= from.length; row++) {

@@ -53,7 +53,3 @@ export async function awaitNextTick(folder: string): Promise<void> {
   for (let waitMs = 1; readClock() <= start && waitMs < LONGEST_TICK_MS; waitMs *= 2)
     await setTimeout(waitMs);
 }
-
-export function shippedBytes(manifest: Manifest): number {
-  return manifest.reduce((sum, entry) => sum + (entry.kind === 'file' ? entry.size : 0), 0);
-}

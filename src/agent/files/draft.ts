@@ -1,5 +1,6 @@
 import {chmodSync, existsSync, lstatSync, mkdirSync, symlinkSync} from 'node:fs';
 import {
+  contentBytes,
   rawPathBytes,
   showRawPath,
   toRawPath,
@@ -18,7 +19,6 @@ import {
   awaitNextTick,
   moveManifest,
   removeManifest,
-  shippedBytes,
   withStamp,
   writeManifest,
   type Manifest,
@@ -107,7 +107,7 @@ export class Draft {
     const awaited = [...this.#awaited.values()];
     const files = awaited.map(({entry}) => entry);
     await this.#receiver.take(files, Buffer.alloc(0));
-    return {missing: awaited.map(({index}) => index), bytes: shippedBytes(files)};
+    return {missing: awaited.map(({index}) => index), bytes: contentBytes(files)};
   }
 
   /** The content of the missing files, one after another, cut anywhere. */

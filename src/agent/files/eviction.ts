@@ -1,14 +1,14 @@
 import {existsSync, readlinkSync, rmSync, rmdirSync, symlinkSync} from 'node:fs';
 import {statfs} from 'node:fs/promises';
 import {join} from 'node:path';
-import {toRawPath} from '../../protocol/files.ts';
+import {contentBytes, toRawPath} from '../../protocol/files.ts';
 import {attempt} from '../../system/files/attempt.ts';
 import {chooseEvicted, listCached, type Cached} from '../../system/files/cache-bound.ts';
 import {measureTree, removeRawTree, removeTree} from '../../system/files/tree.ts';
 import {Pace} from '../../system/pace.ts';
 import {ignore} from '../../system/promises.ts';
 import {discardTree, manifestPathOf} from './cache-layout.ts';
-import {partialManifestPathOf, readManifest, removeManifest, shippedBytes} from './copy-manifest.ts';
+import {partialManifestPathOf, readManifest, removeManifest} from './copy-manifest.ts';
 import {listIdleTrees} from './idle-trees.ts';
 import {isInUse, unmarkAll} from './in-use.ts';
 import {releaseFolder} from './release.ts';
@@ -39,7 +39,7 @@ async function weighAbandoned(folder: string): Promise<number> {
   const survey = new Survey(folder, readManifest(folder));
   const changes = survey.changes();
   while (!(await changes.next()).done);
-  return shippedBytes(survey.intact);
+  return contentBytes(survey.intact);
 }
 
 async function listEvictable(cache: string): Promise<Evictable[]> {

@@ -1,13 +1,13 @@
 import {renameSync} from 'node:fs';
 import {join} from 'node:path';
-import type {ShippedEntry} from '../../protocol/files.ts';
+import {contentBytes, type ShippedEntry} from '../../protocol/files.ts';
 import {attempt} from '../../system/files/attempt.ts';
 import {listCached, type Cached} from '../../system/files/cache-bound.ts';
 import {uniqueName} from '../../system/files/cache-folder.ts';
 import {hashBytes} from '../../system/files/hash-file.ts';
 import {statOf} from '../../system/files/reading.ts';
 import {cacheOfTree, manifestPathOf, moveInto} from './cache-layout.ts';
-import {readManifest, shippedBytes, type Manifest} from './copy-manifest.ts';
+import {readManifest, type Manifest} from './copy-manifest.ts';
 
 // An idle tree is named FAMILY-BYTES-LIST-UNIQUE, so that trees can be chosen and weighed without reading their
 // manifests. LIST is the name of the launcher's list if the manifest has all of that, in order, and is else empty.
@@ -28,7 +28,7 @@ export function retireTree(
   listName = '',
   manifestPath = manifestPathOf(folder),
 ): boolean {
-  const name = `${familyOf(manifest)}-${shippedBytes(manifest)}-${listName}-${uniqueName()}`;
+  const name = `${familyOf(manifest)}-${contentBytes(manifest)}-${listName}-${uniqueName()}`;
   const idle = join(cacheOfTree(folder), 'trees', name);
   if (!attempt(() => moveInto(folder, idle))) return false;
   attempt(() => renameSync(manifestPath, manifestPathOf(idle)));

@@ -4,7 +4,7 @@ import * as v from 'valibot';
 import {uniqueName} from '../../system/files/cache-folder.ts';
 import {namesIn, readIfPossible, statOf} from '../../system/files/reading.ts';
 import {namespaceId} from '../../system/network/addresses.ts';
-import {readProcess, sendSignal} from '../../system/processes/table.ts';
+import {isRunning, readProcess, systemProcesses} from '../../system/processes/table.ts';
 import {ignore, type Cancel} from '../../system/promises.ts';
 
 // Each agent that uses a cache has a folder in its register, with an empty file for each thing that it uses. The marks
@@ -78,12 +78,8 @@ function fileSystemNow(register: string): number {
 
 function isAlive(folder: string): boolean {
   const owner = v.safeParse(Owner, readIfPossible(join(folder, PULSE)));
-  if (owner.success && owner.output.processSpace === namespaceId('pid')) {
-    const {pid, startTime} = owner.output;
-    const found = readProcess(pid);
-    // Where there is no /proc, the agent could not give its start time.
-    return found ? found.startTime === startTime && !found.isZombie : startTime === 0 && sendSignal(pid, 0);
-  }
+  if (owner.success && owner.output.processSpace === namespaceId('pid'))
+    return isRunning(owner.output, systemProcesses);
   const beatAt = (statOf(join(folder, PULSE)) ?? statOf(folder))?.mtimeMs ?? 0;
   return fileSystemNow(dirname(folder)) - beatAt < PULSE_TIMEOUT_MS;
 }

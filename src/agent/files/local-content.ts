@@ -1,10 +1,11 @@
-import {constants, lstatSync, readFileSync, unlinkSync, type Stats} from 'node:fs';
+import {constants, lstatSync, readFileSync, unlinkSync} from 'node:fs';
 import {copyFile} from 'node:fs/promises';
 import {join} from 'node:path';
 import {showRawPath, toRawPath, type ShippedEntry, type ShippedFile} from '../../protocol/files.ts';
 import {attempt} from '../../system/files/attempt.ts';
 import {listCached} from '../../system/files/cache-bound.ts';
 import {hashFile} from '../../system/files/hash-file.ts';
+import {lstatOf} from '../../system/files/reading.ts';
 import {SMALL_FILE_BYTES, onDisk, stampFile, stampOf, under} from '../../system/files/tree.ts';
 import {Pace} from '../../system/pace.ts';
 import {readManifest} from './copy-manifest.ts';
@@ -19,8 +20,7 @@ export interface Holder {
 }
 
 function isUntouched({source, stamp}: Holder, size: number): boolean {
-  let stats: Stats | undefined;
-  attempt(() => (stats = lstatSync(onDisk(source), {throwIfNoEntry: false})));
+  const stats = lstatOf(onDisk(source));
   return stats?.isFile() === true && stats.size === size && (stamp === undefined || stamp === stampOf(stats));
 }
 

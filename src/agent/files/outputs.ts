@@ -2,12 +2,12 @@ import type {Stats} from 'node:fs';
 import {lstat, readdir, readlink, realpath} from 'node:fs/promises';
 import {basename, dirname, join, normalize, relative, resolve} from 'node:path';
 import type {OutputFinding} from '../../protocol/fetching.ts';
-import {rawPathBytes, showRawPath, toRawPath} from '../../protocol/files.ts';
+import {quoteRawPath, rawPathBytes, showRawPath, toRawPath} from '../../protocol/files.ts';
 import {stateOf, systemWordsOf} from '../../system/files/file-state.ts';
 import {PERMISSIONS, ancestorsOf, stampOf, under} from '../../system/files/tree.ts';
 import {codeOf} from '../../text/errors.ts';
 import {Glob, expandBraces, isGlob} from '../../text/glob.ts';
-import {quote} from '../../text/wording.ts';
+import {pagesOf} from '../../text/pages.ts';
 
 const STATS_AT_A_TIME = 64;
 
@@ -21,7 +21,7 @@ type Findings = AsyncGenerator<OutputFinding, void>;
 
 const realPathOf = (path: string): Promise<string> => realpath(rawPathBytes(path), 'latin1');
 const isAbsent = (error: unknown): boolean => ['ENOENT', 'ENOTDIR'].includes(codeOf(error) ?? '');
-const show = (path: string): string => quote(showRawPath(path || '.'));
+const show = (path: string): string => quoteRawPath(path || '.');
 const childOf = ({source, path}: Place, name: string): Place => ({
   source: join(source, name),
   path: under(path, name),
@@ -149,9 +149,8 @@ export class OutputSearch {
       .sort()
       .map(name => childOf(folder, name))
       .filter(({source}) => source !== this.skipped);
-    for (let start = 0; start < places.length; start += STATS_AT_A_TIME) {
+    for (const some of pagesOf(places, STATS_AT_A_TIME)) {
       this.signal.throwIfAborted();
-      const some = places.slice(start, start + STATS_AT_A_TIME);
       yield* await Promise.all(some.map(async place => ({place, stats: await lookAt(place)})));
     }
   }

@@ -7,6 +7,7 @@ import {READING, digestOf, stateOf, systemWordsOf} from '../../system/files/file
 import {stampOf} from '../../system/files/tree.ts';
 import {ignore} from '../../system/promises.ts';
 import {codeOf} from '../../text/errors.ts';
+import {pagesOf} from '../../text/pages.ts';
 
 const FILES_AT_A_TIME = 16;
 const TRIES_FOR_LATEST = 5;
@@ -47,9 +48,8 @@ export class PieceReader {
   read({folder, pieces}: CallRequest<'readFiles'>, signal: AbortSignal): Promise<Buffer> {
     const parcel = this.#turn.then(async () => {
       const read: ReadPiece[] = [];
-      for (let start = 0; start < pieces.length; start += FILES_AT_A_TIME) {
+      for (const some of pagesOf(pieces, FILES_AT_A_TIME)) {
         signal.throwIfAborted();
-        const some = pieces.slice(start, start + FILES_AT_A_TIME);
         read.push(
           ...(await Promise.all(some.map(piece => this.#readPiece(resolve(folder, piece.source), piece)))),
         );

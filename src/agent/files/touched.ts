@@ -1,7 +1,6 @@
-import {lstatSync} from 'node:fs';
 import {toRawPath, type SafeFile, type ShippedEntry} from '../../protocol/files.ts';
-import {attempt} from '../../system/files/attempt.ts';
 import {digestOf} from '../../system/files/file-state.ts';
+import {lstatOf} from '../../system/files/reading.ts';
 import {onDisk, stampOf, under} from '../../system/files/tree.ts';
 import {Pace} from '../../system/pace.ts';
 import {readManifest} from './copy-manifest.ts';
@@ -24,12 +23,10 @@ export async function findOnlyTouched(
     if (entry.kind !== 'file' || wanted.get(entry.path) === entry.hash) continue;
     if (pace.isDue) await pace.rest();
     const source = under(toRawPath(folder), entry.path);
-    let stamp: string | undefined;
-    attempt(() => {
-      const stats = lstatSync(onDisk(source));
-      if (stats.isFile() && stats.size === entry.size) stamp = stampOf(stats);
-    });
-    if (stamp === undefined || stamp === entry.stamp) continue;
+    const stats = lstatOf(onDisk(source));
+    if (!stats?.isFile() || stats.size !== entry.size) continue;
+    const stamp = stampOf(stats);
+    if (stamp === entry.stamp) continue;
     if ((await digestOf(source, signal)) === entry.hash) touched.push({path: entry.path, stamp});
   }
   return touched;

@@ -4,7 +4,7 @@ import {isInContainer} from '../../protocol/containers.ts';
 import {findProgram, isExecutable} from '../../system/processes/programs.ts';
 import {isVenv} from '../../system/processes/python.ts';
 import {HostError, codeOf, messageOf} from '../../text/errors.ts';
-import {definedVariables} from '../../text/variables.ts';
+import {definedVariables, parseAssignments} from '../../text/variables.ts';
 import {describeFailure, runTool, type ExecContext} from './run-tool.ts';
 
 const SETUP_TIMEOUT_MS = 30 * 60_000;
@@ -33,8 +33,7 @@ export async function runSetup(
   if (result.code !== 0) throw new HostError(describeFailure(name, {...result, stdout: ''}));
   if (result.stdout === '')
     throw new HostError(`${name} replaced its shell or its EXIT trap, so its environment is lost.`);
-  const variables = result.stdout.split('\0').filter(variable => variable.includes('='));
-  return Object.fromEntries(variables.map(variable => variable.split(/=(.*)/s, 2) as [string, string]));
+  return parseAssignments(result.stdout.split('\0'));
 }
 
 function findFolderProblem(path: string): string | undefined {

@@ -2,7 +2,7 @@ import {spawn} from 'node:child_process';
 import {once} from 'node:events';
 import type {Readable} from 'node:stream';
 import {systemClock} from '../../system/clock.ts';
-import {exitCodeOfSignal, sendSignal} from '../../system/processes/table.ts';
+import {exitCodeOfChild, sendSignal} from '../../system/processes/table.ts';
 import {ignore, unlessAborted} from '../../system/promises.ts';
 import {Tail} from '../../system/tail.ts';
 import {explainError} from '../../text/errors.ts';
@@ -48,7 +48,7 @@ export async function runTool(
   const drained = Promise.all([collect(child.stdout, stdout), collect(child.stderr, stderr)]);
   child.stdin.on('error', ignore).end(input);
   const exited = new Promise<number>(resolve => {
-    child.on('exit', (code, signal) => resolve(signal ? exitCodeOfSignal(signal) : (code ?? 1)));
+    child.on('exit', (code, signal) => resolve(exitCodeOfChild(code, signal)));
   });
   const code = await systemClock
     .within(timeoutMs, unlessAborted(context.signal, exited))

@@ -22,7 +22,7 @@ import {VineWorkspace} from './workspace.ts';
 /** How long tasks wait for a worker while none of them runs, unless `--wait-for-hosts` is longer. */
 const IDLE_LIMIT_MS = 15 * 60_000;
 
-interface Submission {
+interface SubmittedTask {
   readonly task: Task;
   readonly number: number;
   /** Where its streams arrive. */
@@ -36,7 +36,7 @@ interface Submission {
 export class VineEngine implements Engine {
   readonly #workspace: VineWorkspace;
   readonly #copies: WorkerCopies;
-  readonly #submissions = new Map<number, Submission>();
+  readonly #submissions = new Map<number, SubmittedTask>();
   /** Our names for the hosts, by what they call themselves. */
   readonly #hostNames = new Map<string, string>();
   readonly #endings: Underway;
@@ -145,7 +145,7 @@ export class VineEngine implements Engine {
     this.#watchForIdleness();
   }
 
-  async #finish(submission: Submission, attempt: TaskAttempt, end: VineEnd): Promise<void> {
+  async #finish(submission: SubmittedTask, attempt: TaskAttempt, end: VineEnd): Promise<void> {
     const {task, number, returns, arrivals} = submission;
     const folder = await readFolderNote(returns);
     const host = this.#copies.hostOf(folder);
@@ -164,7 +164,7 @@ export class VineEngine implements Engine {
 
   /** What an outside worker has sent is all that there is, so that of an attempt which is retried stays too. */
   async #takeArrivals(
-    {task, number, arrivals}: Submission,
+    {task, number, arrivals}: SubmittedTask,
     {isLastTry}: TaskAttempt,
     end: VineEnd,
     returns: Returns,

@@ -1,6 +1,6 @@
 import {basename, dirname} from 'node:path';
 import type {AgentLink} from '../../hosts/link.ts';
-import type {SafeFile} from '../../protocol/files.ts';
+import {contentBytes, type SafeFile} from '../../protocol/files.ts';
 import {dropSafe, type PlacedCopy} from '../../shipping/copies.ts';
 import {safeFileOf} from '../../shipping/download.ts';
 import {callsTo, type HostCall} from '../../shipping/host-calls.ts';
@@ -68,7 +68,7 @@ export class WorkerCopies {
       );
       const {unchanged, made} = await this.#sort(call, worker, name);
       await dropSafe(call, copy, unchanged);
-      const bytes = made.reduce((sum, entry) => sum + (entry.kind === 'file' ? entry.size : 0), 0);
+      const bytes = contentBytes(made);
       return made.length === 0 ? outcome : {...outcome, kept: {host, path: folder, bytes}};
     } catch (error) {
       if (isBug(error)) throw error;

@@ -6,9 +6,9 @@ import {formatDuration} from '../../text/quantities.ts';
 import {becomeLauncher} from '../attach.ts';
 import {detach} from '../detach.ts';
 import type {Handler} from '../handler.ts';
+import {openLogs, type LogPrinter} from '../logs/printer.ts';
 import {tellOutcome} from '../views/ending.ts';
 import {jobArgument} from './job-argument.ts';
-import {openLogs, type LogPrinter} from './logs.ts';
 
 const SUSPECT_SILENCE_MS = 30_000;
 

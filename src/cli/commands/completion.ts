@@ -1,8 +1,6 @@
 import {optionsOf} from '../../options/command-options.ts';
-import {storeHome} from '../../records/paths.ts';
-import {Records} from '../../records/records.ts';
+import {openRecords} from '../../records/records.ts';
 import type {Caller} from '../../system/caller.ts';
-import {thisMachine} from '../../system/machine.ts';
 import {parseChoice} from '../../text/quantities.ts';
 import {COMMANDS, COMPLETION_WORD, isCommandName} from '../commands.ts';
 import type {CommandContext, Handler} from '../handler.ts';
@@ -31,7 +29,7 @@ async function offersAfter(words: readonly string[], current: string, caller: Ca
   if (options.some(option => option.value !== undefined && words.at(-1) === `--${option.name}`)) return [];
   if (first === undefined) return current === '' ? [] : Object.keys(COMMANDS);
   if (!COMMANDS[name].usage.includes('JOB')) return [];
-  const ids = await new Records(storeHome(caller), thisMachine()).listIds();
+  const ids = await openRecords(caller).listIds();
   return ['last', ...ids.slice(0, RECENT_JOBS)];
 }
 

@@ -93,7 +93,7 @@ export default (async (line, {screen, caller}) => {
       screen.say(
         `Outputs of its tasks wait in the folders of job ${id}. To bring them back: launch fetch ${id} .`,
       );
-    if (options.has('json')) screen.print(JSON.stringify(result, undefined, 2));
+    if (options.has('json')) screen.printJson(result);
     if (result.problems.length > 0) return EXIT_UNAVAILABLE;
     return result.missing.length > 0 ? EXIT_USAGE : 0;
   });

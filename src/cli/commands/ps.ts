@@ -3,7 +3,7 @@ import type {Screen} from '../../console/screen.ts';
 import {fitTable, terminalWidth, type Column} from '../../console/table.ts';
 import type {TrainingProgress} from '../../diagnosis/progress/report.ts';
 import {optionsFromLine} from '../../options/options.ts';
-import {lookInside, readProgress} from '../../records/inside.ts';
+import {lookInside, readLatestProgress} from '../../records/inside.ts';
 import type {JobOutline} from '../../records/job-reader.ts';
 import {openRecords, type Records} from '../../records/records.ts';
 import {isLive} from '../../records/status.ts';
@@ -90,7 +90,7 @@ export default (async (line, {screen, caller}) => {
   }
   const {jobs, unlisted} = await listJobs(records, limit, id => records.readOutline(id), screen);
   const rows: Row[] = [];
-  for (const job of jobs) rows.push({...job, progress: await readProgress(job.status, records)});
+  for (const job of jobs) rows.push({...job, progress: await readLatestProgress(job.status, records)});
   screen.print(fitTable(columnsFor(screen.paint()), rows, terminalWidth()));
   for (const note of jobs.flatMap(({status}) => describeUnattended(status) ?? [])) screen.say(note);
   if (unlisted > 0) screen.say(`${unlisted} older jobs are not listed. Add --all, or --limit N.`);

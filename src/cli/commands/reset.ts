@@ -18,6 +18,7 @@ import {readIfPossible, statOf} from '../../system/files/reading.ts';
 import {ignore} from '../../system/promises.ts';
 import {UsageError, messageOf} from '../../text/errors.ts';
 import {parseInteger} from '../../text/quantities.ts';
+import {withoutFullStop} from '../../text/wording.ts';
 import type {Handler} from '../handler.ts';
 import {RunView} from '../views/run-view.ts';
 
@@ -121,7 +122,7 @@ export default (async (line, {screen, caller}) => {
   const {text, exitCode} = await supervisor
     .run()
     .then(describeEnding, (error: unknown) => ({
-      text: `Cannot restart: ${messageOf(error).replace(/\.$/, '')}.`,
+      text: `Cannot restart: ${withoutFullStop(messageOf(error))}.`,
       exitCode: 1,
     }));
   log.add(text);

@@ -22,7 +22,7 @@ export interface Lines {
 }
 
 /** Finds the last lines of some logs, from their pieces in the reverse order of arrival. */
-class Tail {
+class TailSearch {
   readonly #found: Lines[] = [];
   /** By log, the offset from which on it has been searched. */
   readonly #searched = new Map<LogCursor, number>();
@@ -107,8 +107,8 @@ export function findTail(
   warn: (text: string) => void,
 ): Lines[] {
   const logs = [...ends.keys()];
-  const search = (unmarked: readonly Piece[]): Tail => {
-    const tail = new Tail(count, warn);
+  const search = (unmarked: readonly Piece[]): TailSearch => {
+    const tail = new TailSearch(count, warn);
     for (const piece of unmarked) tail.add(piece);
     for (const {pieces} of new History(files, logs).chaptersFromEnd()) {
       for (const piece of pieces.toReversed()) tail.add(piece);

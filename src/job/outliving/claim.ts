@@ -14,7 +14,7 @@ import {STOP_REQUEST} from '../../run/controls.ts';
 import type {Recording} from '../../run/recorded.ts';
 import type {Run, Takeover} from '../../run/run.ts';
 import {shipsAnything} from '../../shipping/spec.ts';
-import type {Caller} from '../../system/caller.ts';
+import {inFolder, type Caller} from '../../system/caller.ts';
 import {UsageError, messageOf, type Cancellation} from '../../text/errors.ts';
 
 /** A launcher on another machine may have woken just now. It looks for a claim every second, and then stops writing. */
@@ -51,8 +51,7 @@ export async function claim(records: Records, job: JobOutline, asker: Caller): P
   const {paths, machine} = records;
   const {clock, disk} = machine;
   const {id} = job.header;
-  const {env, stdin, askSecret} = asker;
-  const caller = {cwd: (await disk.stat(job.header.cwd)) ? job.header.cwd : asker.cwd, env, stdin, askSecret};
+  const caller = inFolder(asker, (await disk.stat(job.header.cwd)) ? job.header.cwd : asker.cwd);
   const isAskedToStop = (await disk.stat(paths.stopRequest(id))) !== undefined;
   const launcherNumber = (job.succession?.number ?? 0) + 1;
   const spec = specOf(decodeHandover(await loadHandover(records, id, job.succession?.handoverPath)), caller);

@@ -5,6 +5,7 @@ import {Checkpoints} from '../../shipping/checkpoint/checkpoints.ts';
 import {JobFiles} from '../../shipping/job-files.ts';
 import {loadPayload} from '../../shipping/payload.ts';
 import {runsInCopy, shipsAnything} from '../../shipping/spec.ts';
+import {inFolder} from '../../system/caller.ts';
 import type {JobContext} from '../context.ts';
 import type {Shipment} from '../shipment.ts';
 import type {Handover} from './handover.ts';
@@ -20,8 +21,8 @@ function setUpLater(
   const load = async (values: Values): Promise<HostSetup> => {
     const setup = {...spec.setup, ...values.setup};
     if (!files) return setup;
-    const {env, stdin} = spec.connection.caller;
-    files.refill(await loadPayload(spec.shipping, setup, run, {cwd: files.payload.cwd, env, stdin}));
+    const caller = inFolder(spec.connection.caller, files.payload.cwd);
+    files.refill(await loadPayload(spec.shipping, setup, run, caller));
     if (runsInCopy(spec.shipping))
       run.reporter.say('Later attempts run the working folder as it is now, as after `launch restart`.');
     return setup;

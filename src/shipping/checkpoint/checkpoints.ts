@@ -4,23 +4,24 @@ import type {StateEvent} from '../../events/events.ts';
 import type {AgentLink} from '../../hosts/link.ts';
 import {foldHosts} from '../../plan/host-names.ts';
 import {UnfitHostsError, type HostProblem} from '../../plan/host-problems.ts';
-import {showRawPath} from '../../protocol/files.ts';
+import {contentBytes, showRawPath} from '../../protocol/files.ts';
 import type {Run} from '../../run/run.ts';
 import {abortedWith, ignore, unlessAborted} from '../../system/promises.ts';
 import {isBug, messageOf} from '../../text/errors.ts';
 import {formatDuration, formatSize} from '../../text/quantities.ts';
-import {plural, printable} from '../../text/wording.ts';
+import {plural, printable, withoutFullStop} from '../../text/wording.ts';
 import {callsTo} from '../host-calls.ts';
 import type {JobFiles} from '../job-files.ts';
 import {Transfers} from '../transfers.ts';
-import {AttemptWatch, type Member, type SnapshotOutcome, type Whereabouts} from './attempt-watch.ts';
+import {AttemptSnapshots, type Member, type SnapshotOutcome, type Whereabouts} from './attempt-snapshots.ts';
 import type {HostFolder} from './host-folder.ts';
+import {doForEach} from './in-parallel.ts';
 import {QuietTime} from './patience.ts';
 import {Restore, hasNewerFiles} from './restore.ts';
 import {HOSTS_AT_A_TIME, Snapshots} from './snapshots.ts';
 import type {CheckpointSpec} from './spec.ts';
 import {adoptStartingPoint, type StartingPoint} from './starting-point.ts';
-import {SnapshotStore, doForEach} from './store.ts';
+import {SnapshotStore} from './store.ts';
 
 /** A snapshot that is overdue by an interval, and at least this, is worth a warning. */
 const OVERDUE_MS = 10_000;
@@ -48,7 +49,7 @@ export class Checkpoints {
   readonly #inTurn = pLimit(1);
   readonly #warned = new Set<string>();
   /** Until the next attempt's restore begins. */
-  #attempt: AttemptWatch | undefined;
+  #attempt: AttemptSnapshots | undefined;
   #running = new AbortController();
   /** How many hosts were seen for the snapshot at the attempt's end. */
   #seenAtEnd = -1;
@@ -194,7 +195,7 @@ export class Checkpoints {
 
   #describe(): string {
     const files = [...this.#snapshots.current.values()].filter(item => item.kind === 'file');
-    return `${plural(files.length, 'file')}, ${formatSize(files.reduce((sum, {size}) => sum + size, 0))}`;
+    return `${plural(files.length, 'file')}, ${formatSize(contentBytes(files))}`;
   }
 
   get #standing(): string {
@@ -210,7 +211,7 @@ export class Checkpoints {
     const {path, run} = this.options;
     const whereIs = (host: string): Whereabouts | undefined => this.#whereIs(host);
     const context = {path, clock: run.clock, snapshots: this.#snapshots, quiet: this.#quiet, whereIs};
-    this.#attempt = new AttemptWatch(number, members, context);
+    this.#attempt = new AttemptSnapshots(number, members, context);
     this.#seenAtEnd = -1;
     this.#running = abortedWith(run.controls.stopping);
     this.#takeRegularly(this.#attempt, this.#running.signal).catch(run.controls.fail);
@@ -223,7 +224,7 @@ export class Checkpoints {
     this.pause();
   }
 
-  async #takeRegularly(attempt: AttemptWatch, signal: AbortSignal): Promise<void> {
+  async #takeRegularly(attempt: AttemptSnapshots, signal: AbortSignal): Promise<void> {
     const {run, path, intervalMs} = this.options;
     const {clock} = run;
     for (let dueAt = clock.now() + intervalMs; ; dueAt = Math.max(dueAt + intervalMs, clock.now())) {
@@ -251,7 +252,7 @@ export class Checkpoints {
 
   /** A snapshot that fails does not fail the job. */
   async #try(
-    {number}: AttemptWatch,
+    {number}: AttemptSnapshots,
     take: () => Promise<SnapshotOutcome>,
     signal: AbortSignal,
   ): Promise<boolean> {
@@ -262,7 +263,7 @@ export class Checkpoints {
       return true;
     } catch (error) {
       if (isBug(error)) throw error;
-      const cause = messageOf(error).replace(/\.$/, '');
+      const cause = withoutFullStop(messageOf(error));
       if (!signal.aborted)
         this.#warnOnce(`A snapshot of ${this.options.path} failed: ${cause}. ${this.#standing}`);
       return false;

@@ -1,11 +1,10 @@
 import {lstat} from 'node:fs/promises';
 import {join} from 'node:path';
 import {isWithin} from '../../protocol/checkpoint.ts';
-import {showRawPath, toRawPath} from '../../protocol/files.ts';
+import {contentBytes, quoteRawPath, toRawPath} from '../../protocol/files.ts';
 import {digestOf} from '../../system/files/file-state.ts';
 import {describeEntry, onDisk, under, type Found} from '../../system/files/tree.ts';
 import {HostError} from '../../text/errors.ts';
-import {quote} from '../../text/wording.ts';
 import type {HostEntry} from '../host-listing.ts';
 import {mergeTrees} from '../manifest.ts';
 import type {Transfers} from '../transfers.ts';
@@ -72,7 +71,7 @@ export class Restore {
       const entry = describeEntry(source, path, await lstat(onDisk(source)));
       if (entry) entries.push(entry);
     }
-    const bytes = entries.reduce((sum, entry) => sum + (entry.kind === 'file' ? entry.size : 0), 0);
+    const bytes = contentBytes(entries);
     await this.transfers.track(bytes, onSent => sendFiles(call, mergeTrees(entries), folder, onSent));
   }
 
@@ -83,7 +82,7 @@ export class Restore {
       const isRight =
         entry?.kind === 'file' && item.kind === 'file' ? entry.size === item.size : entry?.kind === item.kind;
       if (!isRight && isWithin(root, item.path))
-        throw new HostError(`${quote(showRawPath(item.path))} is not as the snapshot had it.`);
+        throw new HostError(`${quoteRawPath(item.path)} is not as the snapshot had it.`);
     }
   }
 }

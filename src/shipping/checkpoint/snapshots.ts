@@ -1,7 +1,6 @@
-import {lstatSync} from 'node:fs';
 import {deserialize, serialize} from 'node:v8';
-import pMap from 'p-map';
 import {toRawPath} from '../../protocol/files.ts';
+import {lstatOf} from '../../system/files/reading.ts';
 import {onDisk, under} from '../../system/files/tree.ts';
 import {Pace} from '../../system/pace.ts';
 import {ignore} from '../../system/promises.ts';
@@ -9,6 +8,7 @@ import {HostError} from '../../text/errors.ts';
 import {download} from '../download.ts';
 import type {HostEntry} from '../host-listing.ts';
 import type {Transfers} from '../transfers.ts';
+import {doForEach, mapHosts} from './in-parallel.ts';
 import {nextShape, shapeOfSave, type SaveShape} from './save-shape.ts';
 import {digestEntries, listFolder, type HostFolder} from './host-folder.ts';
 import {
@@ -21,7 +21,7 @@ import {
   type Snapshot,
 } from './merge.ts';
 import type {StartingPoint} from './starting-point.ts';
-import {doForEach, type SnapshotStore} from './store.ts';
+import type {SnapshotStore} from './store.ts';
 
 export const HOSTS_AT_A_TIME = 16;
 
@@ -120,7 +120,7 @@ export class Snapshots {
     const pace = new Pace();
     for (const {path, save} of this.current.values()) {
       if (pace.isDue) await pace.rest();
-      if (!isThere(under(folder, path))) lost.set(path, save);
+      if (!lstatOf(onDisk(under(folder, path)))) lost.set(path, save);
     }
     if (lost.size === 0) return;
     const isLost = ([path, {save}]: [string, Held]): boolean => lost.has(path) && lost.get(path) === save;
@@ -189,25 +189,6 @@ export class Snapshots {
     if (files.length < wanted.size) throw new HostError(`${host}: its temporary copy has lost files`);
   }
 }
-
-function isThere(path: string): boolean {
-  try {
-    return lstatSync(onDisk(path), {throwIfNoEntry: false}) !== undefined;
-  } catch {
-    return false;
-  }
-}
-
-/** A failure names its host. */
-export const mapHosts = <Host extends {host: string}, Result>(
-  hosts: readonly Host[],
-  work: (host: Host) => Promise<Result>,
-): Promise<Result[]> =>
-  pMap(hosts, host =>
-    work(host).catch((error: unknown) => {
-      throw error instanceof HostError ? new HostError(`${host.host}: ${error.message}`) : error;
-    }),
-  );
 
 /** The same view, with its files to be read from a copy that no rank can change. */
 async function stage(view: HostView): Promise<HostView> {

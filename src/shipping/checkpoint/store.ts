@@ -13,12 +13,12 @@ import {
   writeFile,
 } from 'node:fs/promises';
 import {basename, dirname, join} from 'node:path';
-import pMap from 'p-map';
 import * as v from 'valibot';
 import {toRawPath, type TreeEntry} from '../../protocol/files.ts';
 import {makeLink, onDisk, removeTree, stampFile, under} from '../../system/files/tree.ts';
 import {ignore} from '../../system/promises.ts';
 import {Landing} from '../landing.ts';
+import {doForEach} from './in-parallel.ts';
 import type {SaveShape} from './save-shape.ts';
 
 // A folder cannot take another's place in one step, and a link can. So while the job runs, `checkpoint` is a link to
@@ -171,18 +171,4 @@ export class SnapshotStore {
     }
     await removeTree(join(this.outputs, SNAPSHOTS));
   }
-}
-
-/** After a failure it starts no more, and waits for what is under way, so that nothing is written later. */
-export async function doForEach<Item>(
-  items: Iterable<Item>,
-  work: (item: Item) => Promise<void>,
-  concurrency: number,
-): Promise<void> {
-  const failures: unknown[] = [];
-  const tryOne = async (item: Item): Promise<void> => {
-    if (failures.length === 0) await work(item).catch((error: unknown) => failures.push(error));
-  };
-  await pMap(items, tryOne, {concurrency});
-  if (failures.length > 0) throw failures[0];
 }

@@ -46,3 +46,9 @@ export async function writeSmallFile(disk: Disk, path: string, content: string |
   const written = await file.append([bytes]).finally(() => file.close());
   if (written < bytes.length) throw new Error('no space left on device');
 }
+
+/** Readers find the old content or the new, and never a part. For a file that has one writer. */
+export async function replaceSmallFile(disk: Disk, path: string, content: string | Buffer): Promise<void> {
+  await writeSmallFile(disk, `${path}.draft`, content);
+  await disk.rename(`${path}.draft`, path);
+}

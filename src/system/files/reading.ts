@@ -1,4 +1,4 @@
-import {accessSync, readdirSync, readFileSync, statSync, type Stats} from 'node:fs';
+import {accessSync, lstatSync, readdirSync, readFileSync, statSync, type Stats} from 'node:fs';
 
 // For files that may be gone, or closed to us, at any moment: those of /proc, and those that a user need not have.
 
@@ -21,6 +21,15 @@ export function namesIn(folder: string): string[] {
 export function statOf(path: string): Stats | undefined {
   try {
     return statSync(path, {throwIfNoEntry: false});
+  } catch {
+    return undefined;
+  }
+}
+
+/** Of a link, the link itself. */
+export function lstatOf(path: string | Buffer): Stats | undefined {
+  try {
+    return lstatSync(path, {throwIfNoEntry: false});
   } catch {
     return undefined;
   }

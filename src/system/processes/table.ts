@@ -77,9 +77,24 @@ export const systemProcesses: ProcessTable = {
   readLockLimit: pid => /^Max file locks +(\d+)/m.exec(readIfPossible(`/proc/${pid}/limits`) ?? '')?.[1],
 };
 
+/** Where there is no /proc, a process gives 0 for its start time, and is known by its pid alone. */
+export function isRunning(
+  {pid, startTime}: Pick<ProcessInfo, 'pid' | 'startTime'>,
+  processes: ProcessTable,
+): boolean {
+  const found = processes.read(pid);
+  return found
+    ? found.startTime === startTime && !found.isZombie
+    : startTime === 0 && processes.signal(pid, 0);
+}
+
 /** How a zombie ended, as a shell would report it. */
 export const exitCodeOfZombie = ({waitStatus}: ProcessInfo): number =>
   waitStatus & 0x7f ? 128 + (waitStatus & 0x7f) : waitStatus >> 8;
 
 /** The exit code by which shells report a death by this signal. */
 export const exitCodeOfSignal = (signal: NodeJS.Signals): number => 128 + constants.signals[signal];
+
+/** From what Node says of a child that has ended. */
+export const exitCodeOfChild = (code: number | null, signal: NodeJS.Signals | null): number =>
+  signal ? exitCodeOfSignal(signal) : (code ?? 1);

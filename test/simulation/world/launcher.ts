@@ -4,7 +4,7 @@ import type {Observer} from '../../../src/events/reporter.ts';
 import {runJob} from '../../../src/job/job.ts';
 import {claim, takeOver} from '../../../src/job/outliving/claim.ts';
 import {valuesOf} from '../../../src/job/outliving/values.ts';
-import {Records} from '../../../src/records/records.ts';
+import {Records, succeededIn} from '../../../src/records/records.ts';
 import {askLauncher} from '../../../src/records/requests.ts';
 import type {JobStatus} from '../../../src/records/status.ts';
 import {Departure} from '../../../src/run/controls.ts';
@@ -175,7 +175,8 @@ export class Launcher {
     const records = new Records(HOME, machine);
     // With no record to go by, the user types the command again.
     const parent = (await records.readHeader(this.previous?.id ?? '').catch(ignore))?.id;
-    const succeeded = parent && scenario.kind === 'batch' ? await records.findSucceeded(parent) : new Map();
+    const succeeded =
+      parent && scenario.kind === 'batch' ? succeededIn(await records.readResumed(parent)) : new Map();
     const run = this.#makeRun(machine);
     this.timeoutAt = time.now + (scenario.timeoutMs ?? Infinity);
     const recording = this.#recording(records, parent);

@@ -1,4 +1,5 @@
-import {lstatSync, readdirSync, readlinkSync} from 'node:fs';
+import {readdirSync, readlinkSync} from 'node:fs';
+import {lstatOf} from '../../../system/files/reading.ts';
 import {Pace} from '../../../system/pace.ts';
 
 /** A descriptor's link in /proc has the permissions with which it was opened. */
@@ -12,7 +13,7 @@ export interface OpenFiles {
 }
 
 /** A process, a descriptor or a file can go at any moment. */
-export function unlessGone<Value>(read: () => Value): Value | undefined {
+function unlessGone<Value>(read: () => Value): Value | undefined {
   try {
     return read();
   } catch {
@@ -32,7 +33,7 @@ export async function findOpenFiles(pids: readonly number[], folder: string): Pr
       const link = `/proc/${pid}/fd/${descriptor}`;
       const target = unlessGone(() => readlinkSync(link, 'latin1'));
       if (!target?.startsWith(`${folder}/`) || target.endsWith(' (deleted)')) continue;
-      const mode = unlessGone(() => lstatSync(link).mode) ?? 0;
+      const mode = lstatOf(link)?.mode ?? 0;
       if (mode & WRITABLE) writers.set(target.slice(folder.length + 1), pid);
     }
     // Asked last, or a process that died during the loop would seem to have closed its files.

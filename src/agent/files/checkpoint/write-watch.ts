@@ -1,10 +1,11 @@
-import {lstatSync, readdirSync, realpathSync, watch, type FSWatcher, type Stats} from 'node:fs';
+import {readdirSync, realpathSync, watch, type FSWatcher, type Stats} from 'node:fs';
 import {isWithin, type CheckpointPlace, type Write} from '../../../protocol/checkpoint.ts';
 import {toRawPath} from '../../../protocol/files.ts';
 import {systemClock as clock} from '../../../system/clock.ts';
+import {lstatOf} from '../../../system/files/reading.ts';
 import {onDisk, under} from '../../../system/files/tree.ts';
 import {ignore, type Cancel} from '../../../system/promises.ts';
-import {findOpenFiles, unlessGone, type OpenFiles} from './open-files.ts';
+import {findOpenFiles, type OpenFiles} from './open-files.ts';
 
 /** While a file is being written, /proc is read this often, but for no more than a tenth of the time. */
 const SCAN = {everyMs: 40, restFactor: 9};
@@ -102,7 +103,7 @@ export class WriteWatch {
   }
 
   #statOf(path: string): Stats | undefined {
-    return unlessGone(() => lstatSync(onDisk(under(this.#folder, path))));
+    return lstatOf(onDisk(under(this.#folder, path)));
   }
 
   #begin(path: string, state: Write['state']): void {

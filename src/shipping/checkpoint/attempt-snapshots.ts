@@ -15,10 +15,11 @@ import {
 } from './doubts.ts';
 import {findEarlierSave} from './earlier-save.ts';
 import {listFolder} from './host-folder.ts';
+import {mapHosts} from './in-parallel.ts';
 import {findChanges, fingerprintOf, hasChanges, type Conflict} from './merge.ts';
 import {isLog} from './names.ts';
 import {SaveCount, type QuietTime} from './patience.ts';
-import {Overtaken, mapHosts, type HostView, type Snapshots} from './snapshots.ts';
+import {Overtaken, type HostView, type Snapshots} from './snapshots.ts';
 
 /** News of a rank's death takes up to this long to come. */
 const NEWS_MS = 400;
@@ -35,7 +36,7 @@ export interface Whereabouts {
 /** It has no link if its ranks were lost before this launcher took the job over. */
 export type Member = Omit<Whereabouts, 'link'> & {readonly link?: AgentLink};
 
-export interface WatchContext {
+export interface AttemptContext {
   readonly path: string;
   readonly clock: Clock;
   readonly snapshots: Snapshots;
@@ -58,7 +59,7 @@ type View = HostView & HostEvidence;
 type Look = SaveEvidence<View>;
 
 /** Takes the snapshots of one attempt: while its ranks run, and when they have ended. */
-export class AttemptWatch {
+export class AttemptSnapshots {
   readonly #ends = new Map<string, BadEnd[]>();
   /** The script saves more often than a transfer takes. */
   #stages = false;
@@ -68,7 +69,7 @@ export class AttemptWatch {
   constructor(
     readonly number: number,
     private readonly members: readonly Member[],
-    private readonly context: WatchContext,
+    private readonly context: AttemptContext,
   ) {}
 
   noteEnd(host: string, how: BadEnd['how'], agoMs = 0): void {

@@ -7,7 +7,7 @@ import type {Records} from '../../records/records.ts';
 import type {JobStatus} from '../../records/status.ts';
 import {UsageError} from '../../text/errors.ts';
 import {didYouMean, quote} from '../../text/wording.ts';
-import {paintsOf, type LogSelection, type LogSource, type Selected} from '../logs/source.ts';
+import {paintsOf, type LogSelection, type LogSource, type Selected} from './source.ts';
 
 /** How far a task's logs have been printed. */
 interface Cursor {
