@@ -12,7 +12,7 @@ import type {Wire} from '../protocol/wire.ts';
 import type {Clock} from '../system/clock.ts';
 import {ignore, type Cancel} from '../system/promises.ts';
 
-export interface ConnectionListener {
+interface ConnectionListener {
   /** Nothing, once the stream is over. */
   wire(): Wire | undefined;
   onData(chunk: Buffer): void;

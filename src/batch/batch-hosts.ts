@@ -20,7 +20,7 @@ import {hasOwnFiles, type Task} from './task.ts';
 /** Once enough hosts are there, the others get this long, or a short batch would all run on the first. */
 const STRAGGLER_WAIT_MS = 2000;
 
-export interface HostsListener {
+interface HostsListener {
   onJoin(host: BatchHost): void;
   /** It can take no more tasks. It may join again. */
   onLeave?(name: string): void;

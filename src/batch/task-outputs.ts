@@ -14,7 +14,7 @@ import type {TaskAttempt} from './task-ledger.ts';
 import {fetchedOutputs, ownFolderOutputs, type Task} from './task.ts';
 
 /** The working folder of an attempt whose process has ended. */
-export interface OutputPlace {
+interface OutputPlace {
   readonly link: AgentLink;
   readonly folder: string;
   /** No other task works there, so what `--output` names is this one's too. */

@@ -1,6 +1,6 @@
 import type {CommandName} from '../options/command-options.ts';
 
-export interface Command {
+interface Command {
   readonly usage: string;
   readonly summary: string;
   /** Options end at the first other word. */

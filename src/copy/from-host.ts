@@ -16,7 +16,7 @@ import {resolveOnHost, splitSource} from './paths.ts';
 import type {CopySpec, HostCopy} from './spec.ts';
 
 /** The destination on this machine. */
-export interface Collection {
+interface Collection {
   readonly folder: string;
   /** A file in it that only a host which shares the folder can see. */
   readonly marker: string | undefined;

@@ -1,7 +1,7 @@
 import {basename, resolve} from 'node:path';
 
 /** Where a host's shell starts, and its `~`. */
-export interface HostFolders {
+interface HostFolders {
   readonly login: string;
   readonly home: string;
 }

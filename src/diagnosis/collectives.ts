@@ -17,7 +17,7 @@ type Collective = v.InferOutput<typeof Collective>;
 /** For each process group of a rank, by its name, the latest collectives in their order. */
 const Groups = v.record(v.string(), v.array(Collective));
 
-export interface Recording {
+interface Recording {
   readonly rank: number;
   readonly collectives?: string;
 }

@@ -9,9 +9,9 @@ const TOLERANCES = {
 };
 
 export type Measure = keyof typeof TOLERANCES;
-export type Use = Partial<Record<Measure, number>>;
+type Use = Partial<Record<Measure, number>>;
 
-export const MEASURES = Object.keys(TOLERANCES) as Measure[];
+const MEASURES = Object.keys(TOLERANCES) as Measure[];
 
 export function medianOf(uses: readonly Use[], measure: Measure): number | undefined {
   const values = uses.flatMap(use => use[measure] ?? []).sort((a, b) => a - b);

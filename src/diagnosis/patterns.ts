@@ -3,7 +3,7 @@ import type {FailureKind} from './failure.ts';
 import type {Raised} from './output/printed-error.ts';
 
 /** An error whose cause lies with the rank that printed it. peers.ts has those that follow from another rank. */
-export interface ErrorPattern {
+interface ErrorPattern {
   /** Tried on each line of an error's message. */
   readonly pattern: RegExp;
   readonly kind?: FailureKind;

@@ -69,7 +69,7 @@ export function showFrames({frames}: ReadStack): string[] {
   return quoteLines(own < FRAMES_SHOWN ? shown : [...shown.slice(0, -1), '…', frames[own]?.text ?? '']);
 }
 
-export type StackGroup = readonly [ReadStack, ...ReadStack[]];
+type StackGroup = readonly [ReadStack, ...ReadStack[]];
 
 /** Groups like stacks, the rarest first. The odd rank is in a group that is smaller than any other, or does not wait. */
 export function compareStacks(stacks: readonly ReadStack[]): {groups: StackGroup[]; odd?: ReadStack} {

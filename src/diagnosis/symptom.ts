@@ -37,7 +37,7 @@ const APART_MS = 1000;
 
 export type Ending = Pick<Exited, 'outcome' | 'output' | 'errorFile'>;
 /** Applies `--error-pattern`. The line that it finds is taken as the cause. */
-export type FindUserLine = (lines: readonly string[]) => string | undefined;
+type FindUserLine = (lines: readonly string[]) => string | undefined;
 
 /** The first line, and the one that says what happened if that comes later. */
 function messageOf(raised: Raised): string {

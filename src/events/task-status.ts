@@ -2,7 +2,7 @@ import * as v from 'valibot';
 import {TrainingProgress} from '../diagnosis/progress/report.ts';
 import {withoutFullStop} from '../text/wording.ts';
 
-export const TASK_REASONS = [
+const TASK_REASONS = [
   'exit code',
   'signal',
   'time limit',

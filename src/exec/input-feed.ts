@@ -7,7 +7,7 @@ const PIECE_BYTES = {least: 16 * 1024, most: 1024 ** 2};
 /** Each host has a piece on its way. */
 const ALL_PIECES_BYTES = 64 * 1024 ** 2;
 
-export interface FeedTerms {
+interface FeedTerms {
   readonly host: string;
   readonly hostCount: number;
   readonly heartbeatTimeoutMs: number;

@@ -26,7 +26,7 @@ export interface RemoteCommand {
   readonly timeoutMs?: number;
 }
 
-export interface CommandContext {
+interface CommandContext {
   readonly run: Run;
   readonly host: string;
   readonly heartbeatTimeoutMs: number;

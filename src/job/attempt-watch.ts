@@ -18,7 +18,7 @@ const SILENT_LEADER_MS = 60_000;
 const PUBLISH_INTERVAL_MS = 5000;
 
 /** What the watch needs of its attempt. */
-export interface Watched {
+interface Watched {
   readonly number: number;
   readonly stopping: AbortSignal;
   readonly dispatch: (event: Event<never>) => void;

@@ -17,7 +17,7 @@ export interface ResetNews {
   readonly hasSeenFault: boolean;
 }
 
-export interface WatchedTable {
+interface WatchedTable {
   readonly path: string;
   readonly resetFile: string;
   readonly timeoutMs: number;

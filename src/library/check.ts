@@ -14,7 +14,7 @@ export interface CheckResult {
   readonly hosts: CheckedHost[];
 }
 
-export interface CheckedHost {
+interface CheckedHost {
   readonly name: string;
   readonly ok: boolean;
   readonly checks: {

@@ -19,7 +19,7 @@ import {globCovers} from '../text/glob.ts';
 import {onBareHosts} from './recorded-hosts.ts';
 
 /** What `launch fetch --json` prints. */
-export interface FetchResult {
+interface FetchResult {
   readonly job: string;
   readonly ok: boolean;
   /** One for each folder of this machine that is now up to date, or as near as it could be brought. */

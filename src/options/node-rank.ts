@@ -15,7 +15,7 @@ import {parseAddress} from './value-types.ts';
 const SHARED_PORT = 29_500;
 
 /** Which hosts this launcher starts, and what part of the job they are. */
-export interface Placement extends Pick<JobSpec, 'selection' | 'share' | 'master' | 'rankTable'> {
+interface Placement extends Pick<JobSpec, 'selection' | 'share' | 'master' | 'rankTable'> {
   readonly source: HostSource;
 }
 

@@ -125,7 +125,7 @@ export function checkEarlierVariables({earlier}: Request, setup: HostSetup, repo
     );
 }
 
-export interface RecordingContext extends SpecContext {
+interface RecordingContext extends SpecContext {
   readonly records: Records;
   /** The launcher is part of another program, which `launch stop` must not signal. */
   readonly isEmbedded: boolean;

@@ -6,7 +6,7 @@ import {MAX_VARIABLE_BYTES} from './limits.ts';
 
 // No message here quotes a whole line or a value: either may be a secret.
 
-export type Variable = readonly [name: string, value: string];
+type Variable = readonly [name: string, value: string];
 
 const NAME = /^[A-Za-z_][\w.-]*$/;
 

@@ -153,7 +153,7 @@ export function slotsOfServer({devices}: Server, inventory: Inventory): number[]
   return missing.length > 0 ? {missing: foldNumbers(missing)} : physicalIds.map(id => visible.indexOf(id));
 }
 
-export interface TableHost {
+interface TableHost {
   readonly address: string;
   readonly devices: readonly {readonly rank: number; readonly physicalId: number; readonly address: string}[];
 }

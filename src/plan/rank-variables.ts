@@ -44,7 +44,7 @@ export interface HostPlacement {
   readonly rankTableFile?: string;
 }
 
-export interface RankEnvironment {
+interface RankEnvironment {
   readonly variables: Variables;
   /** These give way to a value that the user or the host has set. */
   readonly defaults: Record<string, string>;

@@ -30,7 +30,7 @@ export const needsShell = (value: string): boolean =>
       .join(' '),
   );
 
-export interface Expanded {
+interface Expanded {
   readonly values: Record<string, string>;
   /** These refer to a variable that is not set, which counts as empty. Adding to an unset list is no such case. */
   readonly incomplete: readonly string[];

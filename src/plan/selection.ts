@@ -19,7 +19,7 @@ export interface Selection {
 }
 
 /** What a host without a slot count says of itself. */
-export interface Capacity {
+interface Capacity {
   readonly devices: number;
   readonly cpus: number;
   readonly hasSoundMask?: boolean;

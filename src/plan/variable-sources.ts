@@ -22,12 +22,12 @@ const SESSION_VARIABLE = new RegExp(`^(${SESSION_PATTERNS.join('|')})$`);
 const INHERITED = 'inherited from this shell';
 const OWN = "the host's own";
 
-export interface SourcedVariable {
+interface SourcedVariable {
   readonly name: string;
   readonly source: string;
 }
 
-export interface HostVariables {
+interface HostVariables {
   readonly host: string;
   /** Those that the user gave, and those of the host's own that steer training. By name. */
   readonly variables: readonly SourcedVariable[];

@@ -24,7 +24,7 @@ const RESERVE_BYTES = 32 * 1024;
 /** The entries that a journal can do without, and still tell how the job ended and what it may have left. */
 const DETAILS: readonly Entry['type'][] = ['task', 'started', 'exited', 'gap'];
 
-export interface JournalContext extends DiskContext {
+interface JournalContext extends DiskContext {
   readonly store: Store;
   readonly header: Header;
   readonly queue: DiskQueue;

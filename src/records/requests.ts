@@ -8,12 +8,12 @@ import {newJobId, type Store} from './paths.ts';
 // A command leaves an empty file in the job's folder, whose name says all, and the launcher takes it away. It answers
 // `launch restart` in the journal, and `launch stacks` in a file.
 
-export type Question = {readonly kind: 'restart'} | {readonly kind: 'stacks'; readonly samples: number};
+type Question = {readonly kind: 'restart'} | {readonly kind: 'stacks'; readonly samples: number};
 
 export type TakenRequest = Question & {readonly name: string};
 export type StacksRequest = Extract<TakenRequest, {kind: 'stacks'}>;
 
-export interface PendingRequest {
+interface PendingRequest {
   readonly name: string;
   /** Takes the request back and rejects, if the launcher has left it lying for too long. */
   checkDeadline(): Promise<void>;

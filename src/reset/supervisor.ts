@@ -18,7 +18,7 @@ const WAIT_FOR_EXPLANATION_MS = 2000;
 /** A process that is still there this long after its SIGKILL is given up. */
 const GIVE_UP_MS = 15_000;
 
-export interface Supervision {
+interface Supervision {
   readonly host: string;
   readonly subjects: readonly Supervised[];
   readonly resetFile: string;

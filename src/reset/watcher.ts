@@ -13,7 +13,7 @@ const BAD_FILE_MS = 2000;
 /** Two writes within one tick of the file system's clock look like one, so a small file is always read. */
 const ALWAYS_READ_BYTES = 64 * 1024;
 
-export interface ResetListener {
+interface ResetListener {
   onChange(snapshot: ResetSnapshot): void;
   onWarning(message: string): void;
 }

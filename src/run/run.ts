@@ -9,7 +9,7 @@ import {formatDuration} from '../text/quantities.ts';
 import {Controls, HURRY_MS} from './controls.ts';
 
 /** All that a run takes from outside. The simulation gives its own. */
-export interface Surroundings {
+interface Surroundings {
   readonly machine: Machine;
   readonly loadTransport: TransportLoader;
   readonly observer: Observer;

@@ -24,7 +24,7 @@ export interface DownloadOptions {
   readonly onArrival?: (entry: HostEntry) => void;
 }
 
-export interface Downloaded {
+interface Downloaded {
   /** What has arrived, of the things that are inside the folder that was listed. */
   readonly safe: SafeFile[];
   /** One for each file or folder that has not arrived, with its name. */

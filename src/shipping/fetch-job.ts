@@ -14,7 +14,7 @@ import {Transfers} from './transfers.ts';
 
 const FOLDERS_AT_A_TIME = 16;
 
-export interface JobFetch {
+interface JobFetch {
   readonly status: JobStatus;
   /** What was asked for. */
   readonly paths: readonly string[];
@@ -29,7 +29,7 @@ export interface JobFetch {
 }
 
 /** What came of one folder of a host. */
-export interface FolderFetch extends Pick<Fetched, 'folder' | 'missing' | 'problems' | 'notes' | 'counts'> {
+interface FolderFetch extends Pick<Fetched, 'folder' | 'missing' | 'problems' | 'notes' | 'counts'> {
   readonly host: string;
   /** What is still there, in a copy. */
   readonly kept?: Kept;

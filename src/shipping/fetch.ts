@@ -19,7 +19,7 @@ interface FetchFrom {
   readonly copy?: Copy;
 }
 
-export interface Fetch extends FetchFrom, Pick<DownloadOptions, 'transfers' | 'signal'> {
+interface Fetch extends FetchFrom, Pick<DownloadOptions, 'transfers' | 'signal'> {
   readonly destination: string;
   /** For `launch fetch`, which brings `destination` up to date. */
   readonly refresh?: {readonly isJobOver: boolean};

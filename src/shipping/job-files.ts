@@ -24,7 +24,7 @@ import {Uploader} from './uploader.ts';
 const HOSTS_AT_A_TIME = 16;
 const WITHDRAW_TIMEOUT_MS = 10_000;
 
-export interface JobFilesOptions {
+interface JobFilesOptions {
   readonly run: Pick<Run, 'id' | 'clock' | 'reporter' | 'controls'>;
   readonly outputs: readonly string[];
 }

@@ -26,7 +26,7 @@ export interface JobFolder {
   readonly bytes: number | null;
 }
 
-export interface FoundFolders {
+interface FoundFolders {
   readonly folders: JobFolder[];
   /** What the record has as kept, and no host has shown. Its disk may only be out of sight for now. */
   readonly unseen: Kept[];

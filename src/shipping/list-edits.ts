@@ -3,7 +3,7 @@ import type {Shipped} from './hashing.ts';
 import {forHost} from './upload.ts';
 
 /** How a list follows from the one that the last job from its folder shipped. */
-export interface Lineage {
+interface Lineage {
   /** No other list has this name. */
   readonly name: string;
   /** The earlier list, and for each entry its place in there, or -1. */

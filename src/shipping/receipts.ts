@@ -34,7 +34,7 @@ type Leaf = HostEntry & {readonly kind: 'file' | 'link'};
 type Verdict = 'free' | 'same' | 'alike' | 'taken';
 
 /** What a fetch into a folder that is not empty has to do. */
-export interface Refresh {
+interface Refresh {
   /** With the names under which they may be written. */
   readonly wanted: HostEntry[];
   /** These are here already. */

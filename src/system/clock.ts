@@ -1,7 +1,7 @@
 import {deferred, ignore, onAbort, unlessAborted, type Cancel} from './promises.ts';
 
 /** Where time comes from: the system, or the simulation. */
-export interface TimeSource {
+interface TimeSource {
   /** Milliseconds that never go back, from no fixed moment. */
   now(): number;
   /** Milliseconds since 1970, for records. */

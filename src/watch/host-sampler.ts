@@ -18,7 +18,7 @@ export interface SampledGang {
   readonly deviceOf: (rank: number) => string | undefined;
 }
 
-export interface GangUse {
+interface GangUse {
   readonly ranks: ReadonlyMap<number, RankSample>;
   readonly rooms: HostSample['rooms'];
 }

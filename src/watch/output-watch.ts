@@ -20,7 +20,7 @@ export interface WatchSpec {
   readonly progressTimeoutMs?: number;
 }
 
-export interface WatchListener {
+interface WatchListener {
   onReading(reading: Reading, isStep: boolean): void;
   /** Once at most. `message` says how. */
   onDiverged(message: string): void;

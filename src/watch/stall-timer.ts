@@ -4,7 +4,7 @@ import {ignore, type Cancel} from '../system/promises.ts';
 /** A first step may have to load and compile, and a last one is followed by a save. */
 const LONG_STEP = {times: 10, atLeastMs: 30 * 60_000};
 
-export interface StallListener {
+interface StallListener {
   /** `limitMs` has gone by with no step. */
   onStall(limitMs: number): void;
   /** Nothing that was printed has looked like progress, so there is nothing to time. */

@@ -11,7 +11,7 @@ import {likelyTrees, type IdleTree} from './idle-trees.ts';
 import {Survey} from './survey.ts';
 
 /** What an idle tree has given to a draft. */
-export interface Claim {
+interface Claim {
   /** The entries that are in place, each where the wanted list has it. */
   readonly placed: (Placed | undefined)[];
   /** The manifest that came with the tree lists just these, in this order. */

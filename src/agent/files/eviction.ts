@@ -24,7 +24,7 @@ interface Evictable extends Cached {
 }
 
 /** An environment has too many files to weigh each time, so a link beside it holds the figure. */
-export const weightPathOf = (prefix: string): string => `${prefix}.bytes`;
+const weightPathOf = (prefix: string): string => `${prefix}.bytes`;
 
 async function weighEnvironment(prefix: string): Promise<number> {
   let bytes = 0;

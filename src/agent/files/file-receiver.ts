@@ -10,7 +10,7 @@ import {HostError} from '../../text/errors.ts';
 import {FileWriter} from './file-writer.ts';
 
 /** Where the entries of a stream go. */
-export interface Destination<Entry extends SentEntry> {
+interface Destination<Entry extends SentEntry> {
   /** Makes a folder or a link, or else opens the file. */
   begin(entry: Entry): FileWriter | undefined;
   onWhole(entry: Entry, writer: FileWriter, stamp: string): void;

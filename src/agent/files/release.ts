@@ -136,7 +136,7 @@ async function removeIfEmpty(folder: string, paths: readonly string[]): Promise<
   }
 }
 
-export interface ReleaseOptions {
+interface ReleaseOptions {
   /** Spares reading it. */
   readonly manifest?: Manifest;
   /** Of the list that the manifest has. */

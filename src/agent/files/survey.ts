@@ -25,7 +25,7 @@ const VENV_PARTS =
   /^((bin|lib|lib64|include|share|etc)(\/|$)|(pyvenv\.cfg|CACHEDIR\.TAG|\.gitignore|\.lock)$)/;
 
 /** Something in a tree that is not as it was shipped. */
-export interface Change {
+interface Change {
   readonly path: string;
   readonly source: string;
   readonly stats: Stats;

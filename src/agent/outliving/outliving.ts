@@ -16,7 +16,7 @@ const FILE_DEADLINE_MS = 60_000;
 /** The guard is still at its post, and may have only a second to spare. */
 const LISTING_DEADLINE_MS = 500;
 
-export interface OutlivingContext {
+interface OutlivingContext {
   readonly system: AgentSystem;
   readonly services: HostServices;
   readonly uplink: Uplink;

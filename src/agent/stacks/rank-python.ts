@@ -12,7 +12,7 @@ const MAX_PROCESSES = 64;
 const PY_SPY_TIMEOUT_MS = 5000;
 
 /** The Python that does a rank's work. */
-export interface RankPython {
+interface RankPython {
   readonly hasTorch: boolean;
   /** It could not be opened yet, and holds nothing. It is to be looked for again. */
   readonly isProvisional?: boolean;

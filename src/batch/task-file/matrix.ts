@@ -2,7 +2,7 @@ import {UsageError} from '../../text/errors.ts';
 import {quote} from '../../text/wording.ts';
 import type {YamlValue} from '../../text/yaml-file.ts';
 
-export type Scalar = Extract<YamlValue, {kind: 'text'}>;
+type Scalar = Extract<YamlValue, {kind: 'text'}>;
 
 /** One value for each key of a matrix. */
 export type Combination = ReadonlyMap<string, Scalar>;

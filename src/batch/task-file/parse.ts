@@ -20,7 +20,7 @@ import {readEntries} from './formats.ts';
 import {expandMatrix, toJson} from './matrix.ts';
 import {fillInShell} from './shell-template.ts';
 
-export const MAX_TASKS = 100_000;
+const MAX_TASKS = 100_000;
 
 const TASK_KEYS = [
   'command',
@@ -46,7 +46,7 @@ const TASK_KEYS = [
 const INPUT_KEYS = ['path', 'cache', 'peer-transfer'] as const;
 const FUNCTION = /^[\p{L}_][\p{L}\p{N}_.]*:[\p{L}_][\p{L}\p{N}_.]*$/u;
 
-export interface TaskDefaults {
+interface TaskDefaults {
   readonly retries: number;
   /** For the variables that a task names without a value. */
   readonly environment: Readonly<Record<string, string | undefined>>;

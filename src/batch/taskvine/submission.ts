@@ -30,7 +30,7 @@ export const FOLDER_FILE = 'launch.folder';
 const ANSWER_FILE = 'launch.answer';
 export const LIBRARY_FOLDER = 'library';
 
-export interface VineFile extends TaskInput {
+interface VineFile extends TaskInput {
   /** In the sandbox. */
   readonly name: string;
   readonly isReadOnly: boolean;

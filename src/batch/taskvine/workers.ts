@@ -27,7 +27,7 @@ const START_WORKER = `(umask 077 && printf %s "$LAUNCH_VINE_PASSWORD" >password)
 unset LAUNCH_VINE_PASSWORD
 exec "$@"`;
 
-export interface ManagerContact {
+interface ManagerContact {
   /** Found for each host, if absent. */
   readonly address?: string;
   readonly port: number;

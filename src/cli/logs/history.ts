@@ -38,7 +38,7 @@ interface Trail {
 }
 
 /** A section that tells of some of the logs. */
-export interface Chapter {
+interface Chapter {
   readonly pieces: Piece[];
   /** The same again, for a caller that cannot keep them all. */
   readonly reread: () => Piece[];

@@ -13,7 +13,7 @@ const CLOCK_SKEW_MS = 60_000;
 const NEWLINE = 0x0a;
 
 /** Lines that follow each other in a log, and arrived together. */
-export interface Lines {
+interface Lines {
   readonly log: LogCursor;
   /** Where the last byte of the first line is. */
   readonly first: number;

@@ -7,7 +7,7 @@ import {describeKept} from './kept.ts';
 
 const KEPT_FOLDERS_SHOWN = 3;
 
-export function tellKept(status: StatusOutline, screen: Screen): void {
+function tellKept(status: StatusOutline, screen: Screen): void {
   const text = describeKept(status, KEPT_FOLDERS_SHOWN);
   if (text !== undefined) screen.say(text);
 }

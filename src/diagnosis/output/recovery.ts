@@ -56,7 +56,7 @@ function showsWork(
 }
 
 /** What a process printed after an error, less its other errors. */
-export interface Sequel {
+interface Sequel {
   readonly sameStream: readonly Line[];
   readonly otherStream: readonly Line[];
 }

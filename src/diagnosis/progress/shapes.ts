@@ -44,7 +44,7 @@ const TRAINING =
 const PREPARING = /load|fetch|map|filter|generat|tokeniz|extract|sav|writ|split|dataset|process|cach/i;
 const MULTIPLES: Partial<Record<string, number>> = {k: 1e3, M: 1e6, G: 1e9};
 
-export function toNumber(text: string | undefined): number | undefined {
+function toNumber(text: string | undefined): number | undefined {
   if (text === undefined) return undefined;
   if (/^[-+]?nan\b/i.test(text)) return NaN;
   if (/^[-+]?inf(inity)?\b/i.test(text)) return Infinity;

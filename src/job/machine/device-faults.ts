@@ -13,7 +13,7 @@ interface Fault {
   retryTime: number;
 }
 
-export interface News {
+interface News {
   /** The running ranks, if there are any, must stop and start again. */
   readonly needsRestart: boolean;
   /** Ranks whose device will not recover. */

@@ -31,7 +31,7 @@ export interface Adoption {
 }
 
 /** The length of each log of the attempt, by rank. */
-export type LogLengths = ReadonlyMap<number, readonly StreamLength[]>;
+type LogLengths = ReadonlyMap<number, readonly StreamLength[]>;
 
 export async function reopenLogs(
   {output, record}: JobContext,
@@ -99,7 +99,7 @@ function newsOfHost(
   ];
 }
 
-export interface Findings {
+interface Findings {
   readonly handover: Handover;
   readonly hosts: readonly AdoptedHost[];
   readonly logs: LogLengths;

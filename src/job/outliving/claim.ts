@@ -21,7 +21,7 @@ import {UsageError, messageOf, type Cancellation} from '../../text/errors.ts';
 const NOTICE_MS = 3000;
 
 /** A job whose only launcher this process is from now on. */
-export interface Claim extends Takeover {
+interface Claim extends Takeover {
   readonly spec: JobSpec;
   readonly recording: Recording & {readonly earlier: EarlierRecord};
   readonly arrival: Omit<Arrival, 'rereadValues'>;

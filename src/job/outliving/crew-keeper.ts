@@ -21,7 +21,7 @@ const RECORD_PATIENCE_MS = 10 * 60_000;
 const RECORD_RETRY_MS = 1000;
 
 /** What the job gives it, and what outlasts a pool. */
-export interface CrewContext extends JobContext {
+interface CrewContext extends JobContext {
   readonly outliveMs: number;
   readonly values: Promise<Values | undefined>;
   readonly describeRest: () => Pick<Handover, 'results' | 'folders'>;

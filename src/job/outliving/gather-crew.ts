@@ -11,7 +11,7 @@ import type {ConnectionSettings} from '../../transport/transport.ts';
 
 const POLL_MS = 1000;
 
-export interface Gathering {
+interface Gathering {
   readonly run: Run;
   readonly pool: HostPool;
   readonly bequest: Bequest;

@@ -9,7 +9,7 @@ import {parseGpuNodes, parseJobs, parseRequest, type JobRecord, type Request} fr
 
 const MAX_ANSWER_BYTES = 64 * 1024 ** 2;
 
-export interface Asker {
+interface Asker {
   readonly caller: Pick<Caller, 'cwd' | 'env'>;
   readonly timeoutMs: number;
   readonly signal: AbortSignal;

@@ -36,7 +36,7 @@ export interface Whereabouts {
 /** It has no link if its ranks were lost before this launcher took the job over. */
 export type Member = Omit<Whereabouts, 'link'> & {readonly link?: AgentLink};
 
-export interface AttemptContext {
+interface AttemptContext {
   readonly path: string;
   readonly clock: Clock;
   readonly snapshots: Snapshots;

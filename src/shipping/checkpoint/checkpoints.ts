@@ -28,7 +28,7 @@ const OVERDUE_MS = 10_000;
 /** A shell reports a death by signal N as this plus N. */
 const SIGNAL_CODES = 128;
 
-export interface CheckpointOptions extends CheckpointSpec {
+interface CheckpointOptions extends CheckpointSpec {
   readonly run: Pick<Run, 'clock' | 'reporter' | 'controls'>;
   readonly files: JobFiles;
   /** The working folder on this machine. */

@@ -5,7 +5,7 @@ import {isLog, stepOf} from './names.ts';
 const MAX_SAVES_LEFT_OUT = 2;
 
 /** The changes up to a save that is whole, and the number of that. */
-export interface EarlierSave<Host> {
+interface EarlierSave<Host> {
   readonly hosts: Host[];
   readonly step: number;
 }

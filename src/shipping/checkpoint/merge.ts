@@ -12,7 +12,7 @@ import {groupBy} from '../../text/group-by.ts';
 export type Listed = TreeEntry & {readonly stamp?: string; readonly hash?: string};
 
 /** A thing in a snapshot. `save` numbers the snapshot that first had this version of it. */
-export type Item = TreeEntry & {readonly save: number};
+type Item = TreeEntry & {readonly save: number};
 export type Snapshot = ReadonlyMap<string, Item>;
 
 /** A thing that a host is known to have had. With no `save`, no snapshot has ever had its content. */
@@ -36,7 +36,7 @@ export interface Conflict {
   readonly loser: string;
 }
 
-export interface Merged {
+interface Merged {
   readonly snapshot: Snapshot;
   /** The host from which each new version comes. */
   readonly sources: ReadonlyMap<string, string>;
@@ -137,7 +137,7 @@ export function mergeChanges(before: Snapshot, hosts: readonly HostChanges[], sa
 }
 
 /** What makes a host's folder equal to the snapshot. */
-export interface Needs {
+interface Needs {
   /** Files and links that must go. One with a `safeStamp` may be deleted, and any other is moved aside. */
   readonly files: {readonly path: string; readonly safeStamp?: string}[];
   /** The innermost come first. */

@@ -31,7 +31,7 @@ export interface HostView extends HostChanges {
   readonly entries: readonly HostEntry[];
 }
 
-export interface Taking {
+interface Taking {
   readonly signal: AbortSignal;
   /** Whether all hosts are still as their views show them. */
   readonly isUnchanged: () => Promise<boolean>;

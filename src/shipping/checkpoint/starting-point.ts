@@ -9,7 +9,7 @@ import {findSnapshot, readShape, type SnapshotStore} from './store.ts';
 
 const TRIES = 3;
 
-export interface Origins {
+interface Origins {
   /** The working folder on this machine, and the checkpoint's path in it. */
   readonly root: string;
   readonly path: string;

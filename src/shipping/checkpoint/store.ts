@@ -53,7 +53,7 @@ export const readShape = (outputs: string): Promise<SaveShape | undefined> =>
     .catch(() => undefined);
 
 /** The files that this machine has already. Those of a snapshot never change, and so can be shared. */
-export interface LocalFiles {
+interface LocalFiles {
   readonly sourceOf: (path: string) => string | undefined;
   readonly areShared: boolean;
 }

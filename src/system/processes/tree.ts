@@ -6,7 +6,7 @@ export interface TreeMember<Owner> extends ProcessInfo {
 }
 
 /** Says whose a process is, from what the process table shows of it alone. */
-export type Claim<Owner> = (candidate: ProcessInfo) => Owner | undefined;
+type Claim<Owner> = (candidate: ProcessInfo) => Owner | undefined;
 
 /**
  * Follows some processes and all that descend from them. A member stays one when it loses its parent,
