@@ -19,7 +19,7 @@ export interface ProcessInfo {
 
 /** The processes of one machine: the real one, or one in the simulation. */
 export interface ProcessTable {
-  /** Every process but the zombies. Empty where there is no /proc. */
+  /** Every process but the zombies and the kernel's own. Empty where there is no /proc. */
   list(): ProcessInfo[];
   read(pid: number): ProcessInfo | undefined;
   /** Signals a process, or with a negative id a group. Returns whether it still exists. */
@@ -51,10 +51,19 @@ export function readProcess(pid: number): ProcessInfo | undefined {
   };
 }
 
+/** On a large server these are thousands, and most of /proc. In a container, process 2 is an ordinary one. */
+function listKernelThreads(): Set<string> {
+  const isKernel = /^2 \(kthreadd\) \S 0 /.test(readIfPossible('/proc/2/stat') ?? '');
+  return new Set(isKernel ? readIfPossible('/proc/2/task/2/children')?.split(' ') : []);
+}
+
 function listProcesses(): ProcessInfo[] {
   if (!hasProcessTable()) return [];
+  const kernelThreads = listKernelThreads();
   return readdirSync('/proc')
-    .flatMap(name => (/^\d+$/.test(name) ? (readProcess(Number(name)) ?? []) : []))
+    .flatMap(name =>
+      /^\d+$/.test(name) && !kernelThreads.has(name) ? (readProcess(Number(name)) ?? []) : [],
+    )
     .filter(({isZombie}) => !isZombie);
 }
 
