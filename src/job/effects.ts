@@ -13,7 +13,7 @@ import type {Checkpoints} from '../shipping/checkpoint/checkpoints.ts';
 import {deferred, ignore, onAbort} from '../system/promises.ts';
 import {UsageError, isBug} from '../text/errors.ts';
 import {ascending} from '../text/number-list.ts';
-import {plural} from '../text/wording.ts';
+import {plural, withoutFullStop} from '../text/wording.ts';
 import {announceAdoption, announceAttempt, announceRestart} from './announce.ts';
 import {Attempt} from './attempt.ts';
 import type {Assembly, LiveHost} from './choose-hosts.ts';
@@ -142,7 +142,7 @@ export class JobEffects {
     this.#loop.dispatch({kind: 'prepared', round: job.round, plan: prepared});
     for (const event of ending) this.#loop.dispatch(event);
     for (const host of missing) {
-      const reason = (pool.problemOf(host) ?? 'it did not answer').replace(/\.$/, '');
+      const reason = withoutFullStop(pool.problemOf(host) ?? 'it did not answer');
       this.#dispatchLoss(host, reason, {heardAt, isAllGone: false});
     }
     for (const problem of pool.stuck) this.#onStuck(problem);
@@ -253,8 +253,8 @@ export class JobEffects {
     {round, hosts: names, rechecksDevices}: Extract<Effect, {kind: 'prepare'}>,
     signal: AbortSignal,
   ): Promise<void> {
-    const {spec, run} = this.context;
-    const attempt = {jobId: run.id, number: this.job.attempts};
+    const {spec, run, earlyPort} = this.context;
+    const attempt = {jobId: run.id, number: this.job.attempts, earlyPort};
     let kind: Outage['kind'] = 'launch';
     try {
       const outdated = this.#membersNamed(names).filter(({host}) => this.pool.isOutdated(host.name));

@@ -2,6 +2,7 @@ import pLimit from 'p-limit';
 import {NO_EVIDENCE} from '../diagnosis/ranks.ts';
 import {Shortages} from '../diagnosis/shortages.ts';
 import type {Bequest} from '../hosts/inherited-agent.ts';
+import type {AgentLink} from '../hosts/link.ts';
 import type {HostPool} from '../hosts/pool.ts';
 import {UnfitHostsError, foldProblems} from '../plan/host-problems.ts';
 import type {Host} from '../plan/hostfile.ts';
@@ -33,6 +34,7 @@ import {UserPatterns} from '../watch/user-patterns.ts';
 import {assemble, candidatesOf, surveyOf, type Assembly} from './choose-hosts.ts';
 import {conclude, concludeEarly, summarize, type Conclusion} from './conclusion.ts';
 import type {JobContext} from './context.ts';
+import {EarlyPort} from './early-port.ts';
 import {JobEffects} from './effects.ts';
 import {withLeftOutFile} from './left-out-file.ts';
 import {takesHostsBack} from './machine/budget.ts';
@@ -62,6 +64,7 @@ class JobWork implements RecordedWork {
   readonly rejoins: RecordedWork['rejoins'];
   readonly agentBuild: RecordedWork['agentBuild'];
   readonly outliveMs: number | undefined;
+  readonly #likelyMaster: string | undefined;
   #shipment: Shipment | undefined;
   #effects: JobEffects | undefined;
   readonly #inTurn = pLimit(1);
@@ -81,6 +84,7 @@ class JobWork implements RecordedWork {
     this.outliveMs = spec.outliveMs;
     this.rejoins = takesHostsBack(spec) || waitsToPick(spec) ? 'all' : 'none';
     this.agentBuild = shipsAnything(spec.shipping) ? 'agent' : 'lean-agent';
+    this.#likelyMaster = this.bequest ? undefined : this.hosts[0]?.name;
   }
 
   get hosts(): readonly Host[] {
@@ -98,6 +102,12 @@ class JobWork implements RecordedWork {
     this.#shipment ??=
       (await this.outliving?.inheritShipment()) ?? (await loadShipment(run, spec, this.recording));
     return this.#shipment.hostFiles;
+  }
+
+  onSetUp(link: AgentLink, name: string): void {
+    const {spec, earlyPort} = this.context;
+    // A port that the user has named may be an earlier job's until that has ended.
+    if (name === this.#likelyMaster && spec.master.port === undefined) earlyPort.askOf(link);
   }
 
   async run(pool: HostPool): Promise<void> {
@@ -232,6 +242,7 @@ export async function runJob(
       ...recorded,
       ...watching,
       spec,
+      earlyPort: new EarlyPort(run.controls.fail),
       claim: new DeviceClaim(run, spec.devices, arrival !== undefined),
     };
     return new JobWork(context, recording, loaded && new loaded.OutlivingJob(context, recording, arrival));

@@ -18,6 +18,7 @@ import {findOtherPythons} from '../run/pythons.ts';
 import {HostError} from '../text/errors.ts';
 import {foldNumbers} from '../text/number-list.ts';
 import type {LiveHost} from './choose-hosts.ts';
+import type {EarlyPort} from './early-port.ts';
 import {findRankTable} from './rank-table.ts';
 import {arrangeRendezvous, onEach, type Members, type Rendezvous} from './rendezvous.ts';
 import type {JobSpec} from './spec.ts';
@@ -133,7 +134,7 @@ const nodeNameOf = ({host, facts}: LiveHost): string =>
 export async function prepareAttempt(
   members: Members,
   spec: JobSpec,
-  {jobId, number: attempt}: {jobId: string; number: number},
+  {jobId, number: attempt, earlyPort}: {jobId: string; number: number; earlyPort?: EarlyPort},
   signal: AbortSignal,
 ): Promise<Prepared> {
   const byName = new Map(members.map(live => [live.host.name, live]));
@@ -146,7 +147,7 @@ export async function prepareAttempt(
     return live ? {...live, host} : [];
   });
   const [rendezvous, tuned] = await Promise.all([
-    arrangeRendezvous(members, spec, signal),
+    arrangeRendezvous(members, spec, signal, earlyPort),
     onEach(placed, live => tune(live, spec, signal)),
   ]);
   const table = await findRankTable(placed, spec, rendezvous, signal);

@@ -1,8 +1,10 @@
 import {UnfitHostsError} from '../plan/host-problems.ts';
 import type {CallRequest} from '../protocol/calls.ts';
 import {isLoopback} from '../system/network/addresses.ts';
+import {unlessAborted} from '../system/promises.ts';
 import {HostError, isBug, messageOf} from '../text/errors.ts';
 import type {LiveHost} from './choose-hosts.ts';
+import {holdPort, type EarlyPort, type HeldPort} from './early-port.ts';
 import type {JobSpec} from './spec.ts';
 
 const LOOPBACK = '127.0.0.1';
@@ -121,17 +123,12 @@ async function findAddress(
   );
 }
 
-async function claimPort(
-  {host, link}: LiveHost,
-  spec: JobSpec,
-  token: string,
-  signal: AbortSignal,
-): Promise<number> {
+async function claimPort({host, link}: LiveHost, spec: JobSpec, signal: AbortSignal): Promise<HeldPort> {
   const {port} = spec.master;
   try {
-    if (!spec.share || port === undefined) return await link.call('listen', {port, token}, {signal});
+    if (!spec.share || port === undefined) return await holdPort(link, port, signal);
     // The port is not held, since other launchers' ranks may be dialling it, and would take us for rank 0.
-    return spec.share.nodeRank === 0 ? await link.call('checkPort', port, {signal}) : port;
+    return {port: spec.share.nodeRank === 0 ? await link.call('checkPort', port, {signal}) : port, token: ''};
   } catch (error) {
     throw isBug(error) ? error : new UnfitHostsError([{host: host.name, reason: messageOf(error)}]);
   }
@@ -165,9 +162,11 @@ export async function arrangeRendezvous(
   hosts: Members,
   spec: JobSpec,
   signal: AbortSignal,
+  early?: EarlyPort,
 ): Promise<Rendezvous> {
-  const token = `rankrun ${Math.random()}\n`;
-  const port = await claimPort(hosts[0], spec, token, signal);
+  const [master] = hosts;
+  const held = early && (await unlessAborted(signal, early.takeFrom(master.link)));
+  const {port, token} = held ?? (await claimPort(master, spec, signal));
   const given = await readGivenAddress(hosts, spec, signal);
   const address = given ?? LOOPBACK;
   if (spec.share) return {address, port, networkOf: live => ({address: ownAddress(live)})};

@@ -1,5 +1,6 @@
 import type {Progress} from '../events/reporter.ts';
 import type {PoolHost, PoolOptions} from '../hosts/host-keeper.ts';
+import type {AgentLink} from '../hosts/link.ts';
 import {HostPool} from '../hosts/pool.ts';
 import type {Host} from '../plan/hostfile.ts';
 import type {HostSetup} from '../protocol/calls.ts';
@@ -29,6 +30,8 @@ export interface Work<Result> extends Omit<PoolOptions, 'setUp' | 'tearDown'> {
   readonly hosts: readonly Host[];
   /** Reads all that goes to the hosts. */
   ship(): Promise<HostFiles> | HostFiles;
+  /** What it asks of the host travels with the set-up. */
+  onSetUp?(link: AgentLink, name: string): void;
   /** The hosts are being dialled, and some may have joined. It must end soon after the run is canceled. */
   run(pool: HostPool): Promise<Result>;
 }
@@ -105,7 +108,10 @@ function makePool(run: Run, work: Work<unknown>, files: Promise<HostFiles>, witn
     bequest,
     rejoins,
     agentBuild,
-    setUp: async (link, name, signal) => (await files).setUp(link, name, signal),
+    async setUp(link, name, signal) {
+      work.onSetUp?.(link, name);
+      return (await files).setUp(link, name, signal);
+    },
     tearDown: async name => (await files).withdraw?.(name),
     async admit(host) {
       await work.admit?.(host);
