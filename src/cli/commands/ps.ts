@@ -8,7 +8,7 @@ import type {JobOutline} from '../../records/job-reader.ts';
 import {openRecords, type Records} from '../../records/records.ts';
 import {isLive} from '../../records/status.ts';
 import {messageOf} from '../../text/errors.ts';
-import {printable} from '../../text/wording.ts';
+import {plural, printable} from '../../text/wording.ts';
 import type {Handler} from '../handler.ts';
 import {
   describeUnattended,
@@ -93,6 +93,6 @@ export default (async (line, {screen, caller}) => {
   for (const job of jobs) rows.push({...job, progress: await readLatestProgress(job.status, records)});
   screen.print(fitTable(columnsFor(screen.paint()), rows, terminalWidth()));
   for (const note of jobs.flatMap(({status}) => describeUnattended(status) ?? [])) screen.say(note);
-  if (unlisted > 0) screen.say(`${unlisted} older jobs are not listed. Add --all, or --limit N.`);
+  if (unlisted > 0) screen.say(`Not listed: ${plural(unlisted, 'older job')}. Add --all, or --limit N.`);
   return 0;
 }) satisfies Handler;
