@@ -49,7 +49,7 @@ class SimulatedHost implements Channel {
   readonly stdout = new PassThrough();
   readonly stderr = new PassThrough();
   readonly ended = new Promise<object>(resolve => this.stdin.on('end', () => resolve({})));
-  readonly #greetings = [`${MARKER} starting\n`, `${MARKER} ${GREETING}\n`];
+  #hasGreeted = false;
   readonly #wire = new Wire(systemClock, {
     write: buffers => this.#reply(Buffer.concat(buffers)),
     onFrame: ({header}) => this.#obey(header as Order),
@@ -58,9 +58,9 @@ class SimulatedHost implements Channel {
 
   constructor(private readonly name: string) {
     this.stdin.on('data', chunk => {
-      const greeting = this.#greetings.shift();
-      if (greeting) this.#reply(greeting);
-      else this.#wire.receive(chunk);
+      if (this.#hasGreeted) this.#wire.receive(chunk);
+      else this.#reply(`${MARKER} starting\n${MARKER} ${GREETING}\n`);
+      this.#hasGreeted = true;
     });
   }
 

@@ -1,4 +1,4 @@
-// The per-host launcher. It arrives on standard input, and then takes its orders from there.
+// The per-host launcher. The loader starts it, and it takes its orders from standard input.
 import {writeSync} from 'node:fs';
 import {uptime} from 'node:os';
 import {ALL_GONE} from '../protocol/markers.ts';
@@ -11,16 +11,19 @@ import {systemProcesses} from '../system/processes/table.ts';
 import {explainError, isBug} from '../text/errors.ts';
 import {Agent} from './agent.ts';
 import {crewNetwork} from './host/crew-network.ts';
-import {savedSpools} from './host/saved-spools.ts';
+import {keepProgram, type ReceivedProgram} from './host/kept-program.ts';
 import {LocalHost} from './host/services.ts';
 import type {AgentSystem} from './system.ts';
+
+/** From the loader. */
+declare const module: {received?: ReceivedProgram};
 
 const system: AgentSystem = {
   pid: process.pid,
   clock: systemClock,
   processes: systemProcesses,
   crewNetwork,
-  savedSpools,
+  loadSavedSpools: async () => (await import('./host/saved-spools.ts')).savedSpools,
   describeBoot: () => ({processSpace: namespaceId('pid'), uptimeMs: 1000 * uptime()}),
   serveToken,
   openHost: (settings, report) => new LocalHost(settings, report),
@@ -53,4 +56,6 @@ process.on('uncaughtException', error =>
 const agent = new Agent(process.stdin, process.stdout, system);
 for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP'] as const) process.on(signal, () => agent.end(signal));
 for (const signal of ['SIGUSR1', 'SIGUSR2'] as const) process.on(signal, () => void agent.passSignal(signal));
+if (module.received) keepProgram(module.received);
+delete module.received;
 void agent.run().then(({complaint, isAllGone}) => exit(0, [complaint, isAllGone ? ALL_GONE : undefined]));

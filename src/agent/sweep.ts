@@ -46,7 +46,9 @@ export async function sweep(
   };
   while (agents.some(isRunning) && clock.now() < killAt) await clock.sleep(POLL_MS.longest / 5, signal);
   const survivors = await killAll(() => marked.list(), system);
-  if (removesSpool)
-    await clock.isDoneWithin(REMOVAL_DEADLINE_MS, system.savedSpools.remove(mark).catch(ignore));
+  if (removesSpool) {
+    const spools = await system.loadSavedSpools();
+    await clock.isDoneWithin(REMOVAL_DEADLINE_MS, spools.remove(mark).catch(ignore));
+  }
   return {survivors, ...system.describeBoot()};
 }

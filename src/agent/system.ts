@@ -93,7 +93,8 @@ export interface AgentSystem {
   readonly clock: Clock;
   readonly processes: ProcessTable;
   readonly crewNetwork: CrewNetwork;
-  readonly savedSpools: SavedSpools;
+  /** Few jobs need them. */
+  loadSavedSpools(): Promise<SavedSpools>;
   describeBoot(): {processSpace: string; uptimeMs: number};
   serveToken(port: number, token: string): Promise<{close(): void}>;
   openHost(settings: AgentSettings, report: (report: Report) => void): HostServices;

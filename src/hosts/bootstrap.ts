@@ -1,49 +1,23 @@
-import {MARKER} from '../protocol/markers.ts';
+import {LOAD_REQUEST, MARKER} from '../protocol/markers.ts';
 import {markVariable} from '../protocol/marks.ts';
-import {BUNDLE_ARGUMENTS, SYSTEM} from '../system/bytecode.ts';
 import type {Clock} from '../system/clock.ts';
 import {HostError} from '../text/errors.ts';
 import {homePathWord, shellWord, withoutComments} from '../transport/shell.ts';
 import {isCutOff, type Channel, type ConnectionSettings} from '../transport/transport.ts';
+import type {KeptProgram} from './agent-payload.ts';
 import type {DialRequest, Login} from './dialer.ts';
 import findNode from './find-node.sh';
+import {loaderFor} from './loader.ts';
 
 const MAX_LOGINS = 5;
-
-/**
- * Reads exactly the agent's source and bytecode from standard input, leaves the rest for the agent, and runs it.
- * On a slow link it says now and then that more has come. It also undoes what start-node.sh has set.
- */
-const LOADER = `
-if (parseInt(process.versions.node) < 20) process.exit(1);
-const {env} = process;
-if (env.LAUNCH_LIBRARY_PATH) env.LD_LIBRARY_PATH = env.LAUNCH_LIBRARY_PATH;
-if (env.LAUNCH_LIBRARY_PATH === "") delete env.LD_LIBRARY_PATH;
-delete env.LAUNCH_LIBRARY_PATH;
-let saidAt = Date.now();
-const take = size => {
-  const bytes = Buffer.allocUnsafeSlow(size);
-  for (let read = 0; read < size; ) {
-    try { read += fs.readSync(0, bytes, read, size - read) || process.exit(1) }
-    catch (error) { if (error.code !== "EAGAIN") throw error; continue }
-    if (Date.now() - saidAt > 500) { saidAt = Date.now(); fs.writeSync(1, "${MARKER} waiting\\n") }
-  }
-  return bytes
-};
-const source = take(take(4).readUInt32BE());
-const bytecode = take(take(4).readUInt32BE());
-const isAlike = [process.version, process.platform, process.arch].join("-") === "${process.version}-${SYSTEM}";
-const cachedData = bytecode.length > 0 && isAlike ? bytecode : undefined;
-new vm.Script(String(source), {filename: "agent", cachedData}).runInThisContext()(${BUNDLE_ARGUMENTS})`.replace(
-  /\n */g,
-  ' ',
-);
 
 /** What a host's shell is to become: an agent, or a relay to one. */
 export interface Program {
   readonly label: string;
   /** Called once a host has answered, so that no login waits for it. */
   readonly payload: () => Buffer;
+  /** For one that is large enough to keep. */
+  readonly kept?: () => Promise<KeptProgram>;
   /** The word on its first marked line. */
   readonly greeting: string;
 }
@@ -65,12 +39,18 @@ function candidatesFor({remoteNode, nodeBinary}: ConnectionSettings): string[] {
 }
 
 /** The first commands for a host's shell: become the agent under some Node, or say that there is none. */
-function findNodeCommands(context: BootstrapContext, channel: Channel, doubts: boolean): string {
+async function findNodeCommands(
+  context: BootstrapContext,
+  channel: Channel,
+  doubts: boolean,
+): Promise<string> {
   const {connection, mark, program} = context;
   const tries = candidatesFor(connection).map(node => `try_node ${node}; `);
   const known = connection.container ? undefined : channel.node;
+  // With no network in between, sending it costs less than checking a kept one would.
+  const loader = loaderFor(channel.isDirect ? undefined : await program.kept?.());
   return [
-    `marker=${MARKER} loader=${shellWord(LOADER)} doubts=${doubts ? 'yes' : ''}`,
+    `marker=${MARKER} loader=${shellWord(loader)} doubts=${doubts ? 'yes' : ''}`,
     `mark=${mark} label=${markVariable(mark)}=${program.label}`,
     withoutComments(findNode),
     known === undefined ? `${tries.join('')}no_node` : `become_agent ${shellWord(known)}`,
@@ -79,7 +59,7 @@ function findNodeCommands(context: BootstrapContext, channel: Channel, doubts: b
 
 /** Goes on from the answer to `findNodeCommands` until the program has greeted, and returns its words. */
 async function loadProgram({shell, answer}: Login, context: BootstrapContext): Promise<string[]> {
-  const {connection, clock, signal} = context;
+  const {connection, clock, signal, program} = context;
   if (answer[0] === 'no-node') {
     if (connection.remoteNode !== undefined) {
       throw new HostError(
@@ -88,10 +68,12 @@ async function loadProgram({shell, answer}: Login, context: BootstrapContext): P
     }
     await (await import('./node-binary.ts')).supplyNode(shell, answer.slice(1), connection, clock, signal);
   }
-  shell.channel.stdin.write(context.program.payload());
-  const greeting = await shell.nextResult(connection.connectTimeoutMs, clock, signal);
-  if (greeting[0] !== context.program.greeting)
-    throw new HostError(`the agent did not start.${shell.quoteNoise()}`);
+  let greeting = await shell.nextResult(connection.connectTimeoutMs, clock, signal);
+  if (greeting[0] === LOAD_REQUEST) {
+    shell.channel.stdin.write(program.payload());
+    greeting = await shell.nextResult(connection.connectTimeoutMs, clock, signal);
+  }
+  if (greeting[0] !== program.greeting) throw new HostError(`the agent did not start.${shell.quoteNoise()}`);
   signal.throwIfAborted();
   return greeting;
 }

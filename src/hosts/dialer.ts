@@ -15,7 +15,7 @@ export interface Login {
 }
 
 export interface DialRequest {
-  readonly opening: (channel: Channel) => string;
+  readonly opening: (channel: Channel) => Promise<string> | string;
   readonly signal: AbortSignal;
   /** Until when to keep trying a host that is down. */
   readonly giveUpAt: number;
@@ -94,7 +94,7 @@ export class Dialer {
           explainSilence = await (
             await import('./container.ts')
           ).enterContainer(shell, container, connectTimeoutMs, signal);
-        shell.run(opening(shell.channel));
+        shell.run(await opening(shell.channel));
         return {shell, answer: await shell.next(signal)};
       });
     } catch (error) {

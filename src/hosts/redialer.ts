@@ -3,6 +3,7 @@ import {LABELS} from '../protocol/marks.ts';
 import {NO_AGENT} from '../protocol/resuming.ts';
 import type {Clock} from '../system/clock.ts';
 import {isBug} from '../text/errors.ts';
+import {withoutFullStop} from '../text/wording.ts';
 import type {Shell} from '../transport/shell.ts';
 import {ConnectError, isUnreachable} from '../transport/transport.ts';
 import {packProgram} from './agent-payload.ts';
@@ -30,7 +31,7 @@ const relayTo = (path: string): string => `(function (exports, module, require) 
 
 const describeRefusal = (error: unknown): string =>
   error instanceof ConnectError
-    ? `a new login failed: ${error.message.replace(/\.$/, '')}`
+    ? `a new login failed: ${withoutFullStop(error.message)}`
     : 'a new login did not find its agent, as after a reboot';
 
 /** A new connection, on which the agent has greeted. */

@@ -6,7 +6,7 @@ import type {Clock} from '../system/clock.ts';
 import {isBug} from '../text/errors.ts';
 import type {Shell} from '../transport/shell.ts';
 import {ConnectError, type ConnectionSettings} from '../transport/transport.ts';
-import {payloadOf, type AgentBuild} from './agent-payload.ts';
+import {keptProgramOf, payloadOf, type AgentBuild} from './agent-payload.ts';
 import {startProgram, type Program} from './bootstrap.ts';
 import type {Dialer, Login} from './dialer.ts';
 import type {InheritedAgent} from './inherited-agent.ts';
@@ -59,7 +59,7 @@ export async function startAgent(
   site: AgentSite,
   {signal, giveUpAt, onLogin}: {signal: AbortSignal; giveUpAt: number; onLogin: () => void},
 ): Promise<StartedAgent> {
-  const {host, connection, clock, dialer} = site;
+  const {host, connection, build, clock, dialer} = site;
   const settings = site.nextSettings();
   const startedAt = clock.now();
   let loginMs = 0;
@@ -67,7 +67,12 @@ export async function startAgent(
     connection,
     clock,
     signal,
-    program: {label: LABELS.agent, payload: () => payloadOf(site.build), greeting: GREETING},
+    program: {
+      label: LABELS.agent,
+      payload: () => payloadOf(build),
+      kept: () => keptProgramOf(build),
+      greeting: GREETING,
+    },
     mark: settings.mark,
     logIn: async opening => {
       const login = await dialer.logIn(host, {opening, signal, giveUpAt});

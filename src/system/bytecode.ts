@@ -20,9 +20,6 @@ export const wrapBundle = (code: string): string =>
 /** What the wrapper adds before the code, of which a source map knows nothing. */
 export const BUNDLE_HEAD_LINES = 1;
 
-/** For the agent, which exports nothing and has no folder. */
-export const BUNDLE_ARGUMENTS = '{}, {}, require';
-
 export const bytecodePath = (folder: string, name: string): string =>
   join(folder, `${name}.${process.version}-${SYSTEM}.bytecode`);
 

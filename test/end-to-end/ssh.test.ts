@@ -168,7 +168,7 @@ describe.skipIf(lacks('linux'))('a host without Node', () => {
     box.write('enter', `#!/bin/sh\n${first}\nPATH=${box.path('old')}:$PATH exec sh`);
     return ['--hostfile', 'hosts', '--transport-command', './enter {host}'];
   }
-  const cached = box => readdirSync(box.path('../home/.cache/launch'));
+  const cached = box => readdirSync(box.path('../home/.cache/launch')).filter(name => name !== 'agents');
 
   test('gets --node-binary once, into a private cache that hosts can share', async ({box}) => {
     box.write('my-node', `#!/bin/sh\nexec ${process.execPath} "$@"`);
@@ -231,7 +231,7 @@ describe.skipIf(lacks('linux'))('a host without Node', () => {
 
   test('runs the launcher’s Node from the same path, and is sent none', async ({box}) => {
     await box.launch('', ...bareHost(box), 'true').exits(0);
-    expect(box.has('../home/.cache/launch')).toBe(false);
+    expect(cached(box)).toEqual([]);
   });
 
   test('a Node that works is started once, and not asked for its version', async ({box}) => {

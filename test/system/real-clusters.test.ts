@@ -5,7 +5,7 @@ import {hideNode, useCluster} from '../support/use-cluster.ts';
 
 const ALL_REDUCE = '--hostfile hosts --nproc-per-node 1 examples/allreduce.py';
 const cachedOn = (cluster: {asRoot(name: string, script: string): string}, host: string) =>
-  cluster.asRoot(host, 'ls /home/trainer/.cache/launch').trim().split('\n');
+  cluster.asRoot(host, 'ls -I agents /home/trainer/.cache/launch').trim().split('\n');
 
 describe.skipIf(lacks('cluster'))('on real sshd hosts', () => {
   test.skipIf(lacks('torch'))(

@@ -1,5 +1,6 @@
-import {statfs} from 'node:fs/promises';
+import {statfs} from 'node:fs';
 import {dirname, join} from 'node:path';
+import {promisify} from 'node:util';
 import type {Room} from '../../protocol/samples.ts';
 import {systemClock} from '../../system/clock.ts';
 import {readIfPossible} from '../../system/files/reading.ts';
@@ -52,7 +53,8 @@ export class Rooms {
 
   async #readDisk(kind: Room['kind'], path: string): Promise<Room[]> {
     if (this.#asked.has(path)) return [];
-    const answer = statfs(path)
+    // Not node:fs/promises, which every agent would spend milliseconds loading.
+    const answer = promisify(statfs)(path)
       .then(({bavail, blocks, bsize}) => [{kind, freeBytes: bavail * bsize, totalBytes: blocks * bsize}])
       .catch(() => [])
       .finally(() => this.#asked.delete(path));

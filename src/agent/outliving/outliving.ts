@@ -128,13 +128,13 @@ export class Outliving implements StandIn {
     if (!account || !transcript) return;
     uplink.outbox.close();
     const chunks = encodeSpool({account, transcript, ...this.#lastWrites});
-    await system.savedSpools.write(settings.mark, chunks);
+    await (await system.loadSavedSpools()).write(settings.mark, chunks);
   }
 
   async #readSaved(mark: string): Promise<(SavedSpool & {mark: string}) | undefined> {
     const {system, uplink, settings} = this.context;
     try {
-      const bytes = await system.savedSpools.read(mark);
+      const bytes = await (await system.loadSavedSpools()).read(mark);
       if (!bytes) return undefined;
       const saved = decodeSpool(bytes);
       this.#inheritedWrites = {writes: saved.writes, date: saved.date};
@@ -153,6 +153,6 @@ export class Outliving implements StandIn {
   async #removeInherited(): Promise<void> {
     const mark = this.#inherited?.mark;
     this.#inherited = undefined;
-    if (mark !== undefined) await this.context.system.savedSpools.remove(mark).catch(ignore);
+    if (mark !== undefined) await (await this.context.system.loadSavedSpools()).remove(mark).catch(ignore);
   }
 }

@@ -1,14 +1,14 @@
 import {Readable, type Duplex} from 'node:stream';
 import {Agent} from '../../../src/agent/agent.ts';
 import type {AgentSystem, Exit} from '../../../src/agent/system.ts';
-import {ALL_GONE, MARKER} from '../../../src/protocol/markers.ts';
+import {ALL_GONE} from '../../../src/protocol/markers.ts';
 import {LABELS, markVariable} from '../../../src/protocol/marks.ts';
 import {ignore} from '../../../src/system/promises.ts';
 import {crewNetworkOf, savedSpoolsOf} from './crew-network.ts';
 import type {GuardShell} from './guard.ts';
 import type {Host} from './host.ts';
 import type {Launcher} from './launcher.ts';
-import {readPayload} from './loader.ts';
+import {ASKING, STARTING, readPayload} from './loader.ts';
 import {writableTo, type Connection} from './network.ts';
 import type {Kernel, Process} from './processes.ts';
 import {Services} from './services.ts';
@@ -39,10 +39,7 @@ export class AgentProcess {
   relayPath = 'none';
   onRelay: (relay: Duplex) => void = ignore;
   readonly #input = new Readable({read: ignore});
-  #load: ((packet: Buffer) => void) | undefined = readPayload(() => {
-    this.#load = undefined;
-    this.process.thread.post(() => void this.#run(), this.world.random.between(20, 200));
-  });
+  #load: ((packet: Buffer) => void) | undefined = readPayload(() => this.#onLoaded());
   #stderrHolders = 0;
 
   constructor(
@@ -62,7 +59,9 @@ export class AgentProcess {
     this.process.onExit(exit => this.world.trace(`${this} ${describeExit(exit)}`));
     this.shareStderr(this.process);
     connection.reader = packet => this.process.thread.take(() => this.#read(packet));
-    connection.write('stdout', Buffer.from(`Welcome to ${host.name}\n\n${MARKER} starting simulated\n`));
+    connection.write('stdout', Buffer.from(`Welcome to ${host.name}\n\n${STARTING}`));
+    if (host.keepsAgent) this.#onLoaded();
+    else connection.write('stdout', Buffer.from(ASKING));
   }
 
   /** When its launcher last read from it. */
@@ -113,6 +112,12 @@ export class AgentProcess {
     });
   }
 
+  #onLoaded(): void {
+    this.#load = undefined;
+    this.host.keepsAgent = true;
+    this.process.thread.post(() => void this.#run(), this.world.random.between(20, 200));
+  }
+
   #read(packet: Buffer | null): void {
     if (this.#input.destroyed) return;
     if (packet) this.hear();
@@ -141,7 +146,7 @@ export class AgentProcess {
       clock: process.thread.clock,
       processes: kernel,
       crewNetwork: crewNetworkOf(this),
-      savedSpools: savedSpoolsOf(this),
+      loadSavedSpools: async () => savedSpoolsOf(this),
       describeBoot: () => {
         world.reach('a host is swept', this.host);
         return {processSpace: kernel.processSpace, uptimeMs: kernel.uptimeMs};

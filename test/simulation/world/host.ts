@@ -29,6 +29,8 @@ export class Host {
   readonly hubs = new Map<number, {process: Process; answer(line: string): string | undefined} | undefined>();
   readonly spools = new Map<string, Buffer>();
   deviceCount: number;
+  /** In its cache, from an earlier start. */
+  keepsAgent = false;
   /** How much longer than usual each kind of work takes. */
   readonly slowWork = new Map<string, number>();
   resetFile: ResetSnapshot | undefined;

@@ -1,8 +1,11 @@
-/** Whether a program's source and its bytecode, each after its length, have both arrived. */
-function isWhole(bytes: Buffer): boolean {
-  const second = bytes.length < 4 ? Infinity : 4 + bytes.readUInt32BE();
-  return bytes.length >= second + 4 && bytes.length >= second + 4 + bytes.readUInt32BE(second);
-}
+import {LOAD_REQUEST, MARKER} from '../../../src/protocol/markers.ts';
+
+export const STARTING = `${MARKER} starting simulated\n`;
+export const ASKING = `${MARKER} ${LOAD_REQUEST}\n`;
+
+/** Whether a program's bytecode and its source, which follow their two lengths, have both arrived. */
+const isWhole = (bytes: Buffer): boolean =>
+  bytes.length >= 8 && bytes.length >= 8 + bytes.readUInt32BE() + bytes.readUInt32BE(4);
 
 /** Returns what takes the packets, until they make a whole program. */
 export function readPayload(onWhole: (payload: Buffer) => void): (packet: Buffer) => void {

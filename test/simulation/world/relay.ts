@@ -5,14 +5,14 @@ import {ignore} from '../../../src/system/promises.ts';
 import type {AgentProcess} from './agent.ts';
 import type {Host} from './host.ts';
 import type {Launcher} from './launcher.ts';
-import {readPayload} from './loader.ts';
+import {ASKING, STARTING, readPayload} from './loader.ts';
 import type {Connection} from './network.ts';
 
 /** The relay of src/hosts/redialer.ts: it joins a connection to the socket that its source names. */
 export function runRelay(host: Host, connection: Connection, launcher: Launcher): void {
   const {world, kernel} = host;
   const leave = (): void => connection.finish({exit: 'exited with code 0'});
-  connection.write('stdout', Buffer.from(`${MARKER} starting simulated\n`));
+  connection.write('stdout', Buffer.from(STARTING + ASKING));
   const take = readPayload(payload => {
     connection.reader = ignore;
     const agent = host.agents.find(
