@@ -1,11 +1,9 @@
 import assert from 'node:assert/strict';
 import type {Cluster} from '../test/support/cluster.ts';
-import {onCluster, race, run, startFarLink, time, type Entrant} from './race.ts';
+import {onFarCluster, race, run, time, type Entrant} from './race.ts';
 
-const ROUND_TRIP_MS = 100;
-const PORT = 2222;
-const SSH = `ssh -o KexAlgorithms=curve25519-sha256 -p ${PORT} 127.0.0.1`;
-const JOB = `launch --host 127.0.0.1:1 --ssh-port ${PORT} --workdir /tmp/there`;
+const SSH = '~/fast-ssh worker-0';
+const JOB = 'launch --host worker-0:1 --workdir /tmp/there';
 
 const TREES = {
   '1,000 files of 1 KB': 'head -c 1000K /dev/urandom | split -b 1K -a 3',
@@ -38,8 +36,7 @@ function entrantsFor(cluster: Cluster, title: string, checksum: string): Entrant
 }
 
 export const fetching = () =>
-  onCluster(1, 1, async cluster => {
-    await startFarLink(cluster, PORT, 'worker-0', ROUND_TRIP_MS);
+  onFarCluster(1, 1, cluster => {
     run(cluster, `mkdir /tmp/here; ${SSH} mkdir /tmp/there`);
     for (const [title, make] of Object.entries(TREES)) {
       const script = `cd /tmp/there; rm -rf out; mkdir out; cd out; ${make}; ${CHECKSUM}`;

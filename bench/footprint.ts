@@ -5,12 +5,13 @@ import {isInstalled, median, onCluster, report, run} from './race.ts';
 
 const IDLE_SECONDS = 60;
 
-/** Prints the seconds and the peak kilobytes of the command that follows. */
+/** Prints the seconds, the peak kilobytes and the processor seconds of the command that follows. */
 const METER = `python3 -c '
 import resource, subprocess, sys, time
 start = time.time()
 subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-print(time.time() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)'`;
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.time() - start, used.ru_maxrss, used.ru_utime + used.ru_stime)'`;
 
 export function meter(cluster: Cluster, command: string, rounds = 3) {
   const results = Array.from({length: rounds}, () =>
@@ -19,6 +20,7 @@ export function meter(cluster: Cluster, command: string, rounds = 3) {
   return {
     seconds: median(results.map(([seconds]) => seconds)),
     megabytes: median(results.map(([, peak]) => peak)) / 1024,
+    cpuSeconds: median(results.map(([, , used]) => used)),
   };
 }
 
@@ -33,14 +35,18 @@ const cpuSecondsOf = (cluster: Cluster, host: string, pid: number) =>
 
 export async function scale() {
   const results: ReturnType<typeof meter>[] = [];
-  for (const hosts of [20, 200]) {
+  for (const hosts of [20, 64, 200]) {
     await onCluster(hosts, 8, async cluster => {
-      const {seconds, megabytes} = meter(cluster, 'launch --hostfile hosts true');
-      results.push({seconds, megabytes});
-      report(`${hosts} hosts x 8`, `${seconds.toFixed(2)} s, launcher ${megabytes.toFixed(0)} MB`);
+      const result = meter(cluster, 'launch --hostfile hosts true');
+      results.push(result);
+      const perHost = `${((1000 * result.cpuSeconds) / hosts).toFixed(1)} ms of a processor for each host`;
+      report(
+        `${hosts} hosts x 8`,
+        `${result.seconds.toFixed(2)} s, launcher ${result.megabytes.toFixed(0)} MB and ${perHost}`,
+      );
     });
   }
-  const [few, many] = results;
+  const [few, , many] = results;
   report(
     'growth',
     `time ${(many.seconds / few.seconds).toFixed(1)}x, memory ${(many.megabytes / few.megabytes).toFixed(1)}x`,

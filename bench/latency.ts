@@ -1,19 +1,10 @@
-import {mpirun, onCluster, race, run, startFarLink, type Entrant} from './race.ts';
+import {mpirun, onFarCluster, race, run, timed, type Entrant} from './race.ts';
 
-const ROUND_TRIP_MS = 100;
-const FIRST_PORT = 2200;
 const NOW = 'date +%s.%N';
+const LAUNCH = `launch --hostfile hosts --no-prefix ${NOW}`;
 
-/** Only the launch machine is far from the hosts, as a laptop is. */
 export const latency = () =>
-  onCluster(4, 2, async cluster => {
-    for (const [index, worker] of cluster.workers.entries()) {
-      await startFarLink(cluster, FIRST_PORT + index, worker, ROUND_TRIP_MS);
-      run(
-        cluster,
-        `printf 'Host ${worker}\\nHostName 127.0.0.1\\nPort ${FIRST_PORT + index}\\n' >>~/.ssh/config`,
-      );
-    }
+  onFarCluster(4, 2, cluster => {
     const entrant = (name: string, command: string, ...needs: string[]): Entrant => ({
       name,
       needs,
@@ -22,10 +13,18 @@ export const latency = () =>
         return Math.min(...ranks) - start;
       },
     });
+    const firstTime = {
+      name: 'launch, to hosts that have not kept its agent',
+      measure() {
+        for (const worker of cluster.workers) cluster.asRoot(worker, 'rm -rf /home/trainer/.cache');
+        return entrant('', LAUNCH).measure();
+      },
+    };
     race([
-      entrant('launch', `launch --hostfile hosts --no-prefix ${NOW}`),
-      entrant('ssh, to one host', `ssh worker-0 ${NOW}`),
-      entrant('ssh, to one host, curve25519', `~/fast-ssh worker-0 ${NOW}`),
+      entrant('launch', LAUNCH),
+      firstTime,
+      timed(cluster, 'ssh HOST true, to its end', 'ssh worker-0 true'),
+      timed(cluster, 'ssh HOST true, to its end, curve25519', '~/fast-ssh worker-0 true'),
       entrant('mpirun', mpirun(NOW), 'mpirun'),
       entrant('mpirun, curve25519', mpirun(NOW, true), 'mpirun'),
     ]);

@@ -6,6 +6,7 @@ import {against} from './against.ts';
 import {batch, records} from './batches.ts';
 import {controller} from './controller.ts';
 import {copying} from './copying.ts';
+import {deadHost} from './dead-host.ts';
 import {fetching} from './fetching.ts';
 import {idle, scale, stalled} from './footprint.ts';
 import {growth} from './growth.ts';
@@ -32,6 +33,7 @@ const BENCHMARKS = {
   copy: ['launch copy to 4 hosts', copying],
   fetch: ['Fetching at a round trip of 100 ms', fetching],
   recovery: ['From a crash to the next all-reduce, 4 ranks', recovery],
+  spare: ['From a dead host to the next all-reduce, with a spare', deadHost],
   scale: ['From 20 to 200 hosts', scale],
   idle: ['An idle job of 8 ranks', idle],
   training: ['A training loop that is watched', training],

@@ -1,11 +1,12 @@
 import {execFileSync, spawnSync} from 'node:child_process';
-import {readFileSync} from 'node:fs';
 import {join} from 'node:path';
 import {Cluster} from '../test/support/cluster.ts';
 import {CHECKOUT} from '../test/support/folder.ts';
 import {TORCH_ENV} from '../test/support/needs.ts';
 
 export const ROUNDS = Number(process.env.ROUNDS ?? 5);
+
+const ROUND_TRIP_MS = 100;
 
 export const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
@@ -30,11 +31,22 @@ export async function onCluster(workers: number, slots: number, work: (cluster: 
   }
 }
 
-/** This port of the launch machine then leads to the host's sshd, with a delay each way. */
-export async function startFarLink(cluster: Cluster, port: number, host: string, roundTripMs: number) {
-  cluster.write('far-link.mjs', readFileSync(join(CHECKOUT, 'bench/far-link.js')));
-  await cluster.on('head', `exec node far-link.mjs ${port} ${host} ${roundTripMs / 2}`).waitFor('up');
-}
+/** Only the launch machine is far from the hosts, as a laptop is. Every packet is delayed, so TCP starts slowly too. */
+export const onFarCluster = (workers: number, slots: number, work: (cluster: Cluster) => void) =>
+  onCluster(workers, slots, async cluster => {
+    const link = await cluster.interpose('head', (near, far) => [
+      'python3',
+      join(CHECKOUT, 'bench/far_link.py'),
+      near,
+      far,
+      String(ROUND_TRIP_MS / 2),
+    ]);
+    try {
+      work(cluster);
+    } finally {
+      link.child.stdin.end();
+    }
+  });
 
 /** Runs shell text on the launch machine, which must succeed, and returns its output. */
 export function run(cluster: Cluster, script: string) {

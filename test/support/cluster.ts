@@ -102,7 +102,7 @@ export class Cluster extends Folder {
     return names
       .filter(name => this.#hosts.has(name))
       .flatMap(name =>
-        this.asRoot(name, `ps -G ${UID} -o stat=,args= || true`)
+        this.asRoot(name, `ps -U ${UID},${UID + 1} -o stat=,args= || true`)
           .split('\n')
           .map(line => `${name} ${line}`),
       )
@@ -115,6 +115,15 @@ export class Cluster extends Folder {
 
   heal(name: string) {
     this.#onSwitch(`link set ${name} master hub`);
+  }
+
+  /** Has a program carry the frames between this host and the others. It gets the two interfaces, and says `up`. */
+  async interpose(name: string, program: (near: string, far: string) => string[]) {
+    this.cut(name);
+    this.#onSwitch('link add far-port up master hub type veth peer name far');
+    this.#onSwitch('link set far up');
+    const run = new Run(['nsenter', `--target=${this.#switch.child.pid}`, '--net', ...program(name, 'far')]);
+    return run.waitFor('up');
   }
 
   /** As in a power cut, its peers hear nothing. */
