@@ -28,6 +28,7 @@ export type TransportLoader = (connection: ConnectionSettings) => Promise<Transp
 /** Gets a shell on a host: a bounded number of handshakes at a time, each with a deadline and retries. */
 export class Dialer {
   readonly #handshakes: LimitFunction;
+  readonly #entries = new Set<Promise<void>>();
   #transport: Promise<Transport> | undefined;
 
   constructor(
@@ -65,6 +66,11 @@ export class Dialer {
     }
   }
 
+  /** A container that is given up as it starts is ended through another login, which must not be cut short. */
+  async waitForContainers(): Promise<void> {
+    await Promise.allSettled(this.#entries);
+  }
+
   close(): void {
     this.#transport?.then(transport => transport.close?.(), ignore);
   }
@@ -73,8 +79,6 @@ export class Dialer {
     const {entrances, container} = this.connection;
     const connectTimeoutMs = timeoutMs ?? this.connection.connectTimeoutMs;
     let shell: Shell | undefined;
-    /** Set once the host's own shell has given way to a container. */
-    let explainSilence: (() => ConnectError) | undefined;
     const timedOut = (): Error => {
       const advice = shell?.channel.isLoggedIn
         ? 'The login worked. Check that no rc file there hangs, reads input or starts another shell, or raise --connect-timeout.'
@@ -90,17 +94,20 @@ export class Dialer {
         shell = new Shell(await transport.open(host, signal));
         const entrance = entrances?.get(host.name);
         if (entrance) shell.run(entrance.commands);
-        if (container)
-          explainSilence = await (
-            await import('./container.ts')
-          ).enterContainer(shell, container, connectTimeoutMs, signal);
+        if (container) {
+          const {enterContainer} = await import('./container.ts');
+          const open = (inner: AbortSignal): Promise<Channel> => transport.open(host, inner);
+          const context = {timeoutMs: connectTimeoutMs, clock: this.clock, open};
+          const entry = enterContainer(shell, container, context, signal);
+          this.#entries.add(entry);
+          await entry.finally(() => this.#entries.delete(entry));
+        }
         shell.run(await opening(shell.channel));
         return {shell, answer: await shell.next(signal)};
       });
     } catch (error) {
-      const failure = error instanceof ConnectError ? (explainSilence?.() ?? error) : error;
       shell?.channel.destroy();
-      throw failure;
+      throw error;
     }
   }
 }

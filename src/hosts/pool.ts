@@ -223,6 +223,7 @@ export class HostPool extends EventEmitter<PoolEvents> {
   async close(signal: AbortSignal): Promise<void> {
     this.#closing.abort(new HostError('the run is over.'));
     await Promise.all(this.#links().map(link => link.close(signal)));
+    await this.#dialer.waitForContainers();
     this.#dialer.close();
   }
 

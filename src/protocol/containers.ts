@@ -1,4 +1,7 @@
-/** Set in the shell that `--container-command` has started, and so in the agent that this becomes. */
+/**
+ * Set in the shell that `--container-command` has started, and so in the agent that this becomes.
+ * It lists the devices of the host's tmpfs mounts, as in ",0:22,0:25,".
+ */
 export const IN_CONTAINER = 'LAUNCH_IN_CONTAINER';
 
 export const isInContainer = (env: Readonly<Record<string, string | undefined>>): boolean =>

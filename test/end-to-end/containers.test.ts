@@ -29,8 +29,10 @@ test('a container that is missing, deaf or slow is told from a host that is down
   const failure = async (container: string, options = '') =>
     (await box.launch(`${options} --container-command`, container, 'true').exits(69)).stderr;
   expect(await failure('absent-runtime run')).toMatch(
-    /--container-command ended[^]*absent-runtime.*not found/,
+    /--container-command ended .* answered\. It said:\n.*absent-runtime.*not found/,
   );
+  box.tool('terminal', `exec python3 -c 'import pty, sys; pty.spawn(sys.argv[1:])' "$@"`);
+  expect(await failure('terminal')).toMatch(/gives the container a terminal\. .*no -t\)\.\n$/);
   box.tool('deaf', '"$@" </dev/null');
   expect(await failure('deaf')).toContain('docker: -i');
   box.tool('slow', 'echo Pulling >&2; sleep 1000');

@@ -79,7 +79,30 @@ describe.skipIf(lacks('cluster', 'apptainer'))('in an Apptainer container with n
       .exits(0);
     expect(stderr).toMatch(/Add --init[^]*goes with the container/);
 
+    const ownHome = container.replace('exec', `exec --contain --bind ${process.execPath}:/in-image`);
+    const inMemory = cluster.launch(
+      '--input tasks.yaml --remote-node /in-image --container-command',
+      ownHome,
+      'true',
+    );
+    expect((await inMemory.exits(0)).stderr).toContain('goes with the container');
+
     const failed = await cluster.launch('--container-command', 'apptainer exec absent.sif', 'true').exits(69);
     expect(failed.stderr).toMatch(/worker-0: --container-command ended before[^]*\| FATAL.*absent\.sif/);
   });
+});
+
+test.skipIf(lacks('cluster'))('a runtime that hangs is ended at the timeout, and at Ctrl-C', async () => {
+  const cluster = await useCluster({workers: 1});
+  cluster.write('pull', '#!/bin/sh\ntrap "" TERM\nsleep 1000');
+  const options = '--host worker-0:1 --container-command ./pull';
+  const late = await cluster.launch(`${options} --transport openssh --connect-timeout 3 true`).exits(69);
+  expect(late.stderr).toContain('Pull the image first');
+  await expect.poll(() => cluster.processes()).toEqual([]);
+
+  const run = cluster.launch(`${options} true`);
+  await expect.poll(() => cluster.processes().join()).toContain('sleep 1000');
+  await cluster.signalLauncher('INT');
+  await run.exits(130);
+  await expect.poll(() => cluster.processes()).toEqual([]);
 });

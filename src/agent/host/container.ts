@@ -1,21 +1,32 @@
 import {statfsSync} from 'node:fs';
+import {IN_CONTAINER} from '../../protocol/containers.ts';
 import type {HostFacts} from '../../protocol/host-facts.ts';
 import {cachePlaces} from '../../system/files/cache-folder.ts';
 import {statOf} from '../../system/files/reading.ts';
 
+const TMPFS = 0x01021994;
 /** overlayfs, tmpfs and FUSE: what a container's own files are kept in, as opposed to a folder that serves as an image. */
-const PASSING_FILE_SYSTEMS = [0x794c7630, 0x01021994, 0x65735546];
+const PASSING_FILE_SYSTEMS = [0x794c7630, TMPFS, 0x65735546];
 
 const NO_INIT =
   'the agent is process 1 of its container, so nothing there reaps what ranks leave, or can kill an agent that hangs. Add --init to --container-command.';
 const NO_DISK =
   "the job's copy is in the container's own files, so what ranks write and --output does not name goes with the container. Mount your home in it.";
 
+/** Such as the home that Apptainer makes under --contain. */
+function isOwnTmpfs(path: string, device: number): boolean {
+  const ofHost = (process.env[IN_CONTAINER] ?? '').split(',').filter(Boolean);
+  // Linux keeps the minor number in two parts, and the major one of a tmpfs is 0.
+  const minor = (device & 0xff) | ((device >>> 12) & 0xfff00);
+  return statfsSync(path).type === TMPFS && ofHost.length > 0 && !ofHost.includes(`0:${minor}`);
+}
+
 function isCopyInContainer(cwd: string): boolean {
   const isCopy = cachePlaces(process.env).some(cache => cwd.startsWith(`${cache}/`));
-  return (
-    isCopy && statOf(cwd)?.dev === statOf('/')?.dev && PASSING_FILE_SYSTEMS.includes(statfsSync('/').type)
-  );
+  const device = statOf(cwd)?.dev;
+  if (!isCopy || device === undefined) return false;
+  const isInRoot = device === statOf('/')?.dev && PASSING_FILE_SYSTEMS.includes(statfsSync('/').type);
+  return isInRoot || isOwnTmpfs(cwd, device);
 }
 
 /** What is amiss with the container that the agent runs in. */
