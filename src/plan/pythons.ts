@@ -21,11 +21,15 @@ const differInVersion = (a: PythonPlace, b: PythonPlace): boolean =>
 
 const placeOf = ({environment, path}: PythonPlace): string => environment ?? path;
 
+/** The advice is pasted into a shell. */
+const asWord = (path: string): string =>
+  /^[\w./+@-]+$/.test(path) ? path : `'${path.replaceAll("'", `'\\''`)}'`;
+
 function findLoss(python: HostPython, active: PythonPlace | undefined): string | undefined {
   if (python.isChosen || active?.environment === undefined) return undefined;
   const environment = printable(active.environment);
   if (python.environment !== active.environment)
-    return `the active environment ${environment} is missing or broken there, so its Python is ${describe(python)}. Ship it with --env-pack ${environment}, or choose a Python with --python or --setup.`;
+    return `the active environment ${environment} is missing or broken there, so its Python is ${describe(python)}. Ship it with --env-pack ${asWord(environment)}, or choose a Python with --python or --setup.`;
   return differInVersion(python, active)
     ? `the active environment ${environment} is for Python ${active.version ?? ''}, and leads to ${python.version ?? ''} there, which does not see its packages. Make it from a Python that all hosts have.`
     : undefined;

@@ -32,12 +32,20 @@ function listEnvironments(env: Environment): string[] {
   ].filter(isEnvironment);
 }
 
+/** What is given by mistake: an environment's Python, or a list of its packages. */
+const NO_TARBALL = /\/python[\d.]*$|\.(txt|ya?ml|toml|lock|cfg)$/;
+
+function describePath(path: string): string {
+  const stats = statOf(path);
+  if (!stats) return 'does not exist';
+  return stats.isFile()
+    ? 'is not a tarball'
+    : 'has no pyvenv.cfg and no conda-meta, so it is neither a venv nor a conda environment';
+}
+
 function refusePath(path: string, what: string): UsageError {
-  const problem = statOf(path)
-    ? 'has no pyvenv.cfg and no conda-meta, so it is neither a venv nor a conda environment'
-    : 'does not exist';
   return new UsageError(
-    `${what}: ${path} ${problem}. Give a venv's folder, a conda environment's name or folder, or a tarball from conda-pack.`,
+    `${what}: ${path} ${describePath(path)}. Give a venv's folder, a conda environment's name or folder, or a tarball from conda-pack.`,
   );
 }
 
@@ -48,7 +56,10 @@ export function findEnvironment(
   {cwd, env}: Pick<Caller, 'cwd' | 'env'>,
 ): {tarball: string} | {prefix: string} {
   const path = resolve(cwd, name);
-  if (statOf(path)?.isFile()) return {tarball: path};
+  if (statOf(path)?.isFile()) {
+    if (NO_TARBALL.test(path)) throw refusePath(path, what);
+    return {tarball: path};
+  }
   if (isEnvironment(path) || isVenv(path)) return {prefix: path};
   if (/^\.|\/|\.(tar|tgz)\b/.test(name)) throw refusePath(path, what);
   const known = listEnvironments(env);

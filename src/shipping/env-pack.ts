@@ -1,6 +1,6 @@
 import {statSync} from 'node:fs';
 import {mkdir, mkdtemp, readdir, rename} from 'node:fs/promises';
-import {join} from 'node:path';
+import {basename, dirname, join, resolve} from 'node:path';
 import type {HostSetup} from '../protocol/calls.ts';
 import {toRawPath} from '../protocol/files.ts';
 import type {Run} from '../run/run.ts';
@@ -20,7 +20,7 @@ import {HeldFile} from './held-file.ts';
 import {listTree} from './manifest.ts';
 import {readCacheLimit, takeSnapshot, trimStore} from './store.ts';
 import type {Upload} from './upload.ts';
-import {findEditablesIn, findUnpacked, packVenv} from './venv.ts';
+import {findEditablesIn, findUnpacked, hashVenv, packVenv} from './venv.ts';
 
 const PACK_TIMEOUT_MS = 60 * 60_000;
 /** The fastest compression, on every core: a pack crosses the network once, and the user waits for it now. */
@@ -68,7 +68,7 @@ async function packOnce(prefix: string, run: Run, caller: Caller): Promise<Uploa
   const signal = controls.stopping;
   const cache = findCacheFolder(caller.env);
   const folder = join(cache, 'packs');
-  const key = hashPackageList(prefix);
+  const key = isVenv(prefix) ? await hashVenv(prefix, signal) : hashPackageList(prefix);
   await mkdir(folder, {recursive: true});
   const cached = (await readdir(folder)).sort().find(name => name.startsWith(key));
   if (cached !== undefined) return holdPack(join(folder, cached), cached.split('.')[1] ?? '', run);
@@ -103,6 +103,20 @@ export function withEditables(setup: HostSetup, name: string, root: string, call
   if (folders.length === 0) return setup;
   const PYTHONPATH = [setup.forwarded.PYTHONPATH ?? [], folders].flat().join(':');
   return {...setup, forwarded: {...setup.forwarded, PYTHONPATH}};
+}
+
+/** `.venv/bin/python` means the shipped one, which is first on the PATH. A copy of that file alone has no packages. */
+export function withShippedPrograms(setup: HostSetup, name: string, caller: Caller): HostSetup {
+  const venv = findVenv(name, caller);
+  if (venv === undefined) return setup;
+  const onPath = (word: string): string =>
+    word.includes('/') && dirname(resolve(caller.cwd, word)) === join(venv, 'bin') ? basename(word) : word;
+  const {script, python} = setup;
+  return {
+    ...setup,
+    script: script && {...script, name: onPath(script.name)},
+    python: python && onPath(python),
+  };
 }
 
 /** The tarball of an environment that is given by its name, by its folder, or as a tarball. */

@@ -110,8 +110,11 @@ export async function loadPayload(
 ): Promise<Payload> {
   const {root, envPack} = shipping;
   let setup = runsInCopy(shipping) ? intoCopy(given, root) : given;
-  if (envPack !== undefined && shipping.syncs)
-    setup = (await import('./env-pack.ts')).withEditables(setup, envPack, root, caller);
+  if (envPack !== undefined) {
+    const {withEditables, withShippedPrograms} = await import('./env-pack.ts');
+    setup = withShippedPrograms(setup, envPack, caller);
+    if (shipping.syncs) setup = withEditables(setup, envPack, root, caller);
+  }
   const tree = runsInCopy(shipping) ? await snapshotCopy(setup, shipping, run, caller) : undefined;
   const pack = envPack === undefined ? undefined : await loadPack(envPack, run, caller);
   return {tree, pack, setup, cwd: caller.cwd, cacheLimitBytes: readCacheLimit(caller.env)};

@@ -1,12 +1,14 @@
-import {realpathSync} from 'node:fs';
+import {createHash} from 'node:crypto';
+import {lstatSync, realpathSync} from 'node:fs';
 import {join, relative} from 'node:path';
 import type {Caller} from '../system/caller.ts';
 import {namesIn, readIfPossible, statOf} from '../system/files/reading.ts';
+import {Pace} from '../system/pace.ts';
 import {isExecutable} from '../system/processes/programs.ts';
 import {runProgram} from '../system/processes/run-program.ts';
 import {UsageError} from '../text/errors.ts';
 import {indent, lastLines, printable} from '../text/wording.ts';
-import {listPackageFolders} from './conda.ts';
+import {hashPackageList, listPackageFolders} from './conda.ts';
 import {isOutside} from './manifest.ts';
 import packer from './venv_pack.py';
 import unpacker from './venv_unpack.py';
@@ -23,6 +25,22 @@ export async function packVenv(
   const words = ['-I', '-S', '-c', packer, prefix, output, unpacker];
   const {failed, allOutput} = await runProgram(python, words, caller, timeoutMs, signal);
   if (failed) throw new UsageError(`Cannot pack ${prefix}:\n${indent(lastLines(allOutput, 1), '| ')}`);
+}
+
+/** Changes with its packages, and with a module that is added or edited by hand, which no installer records. */
+export async function hashVenv(prefix: string, signal: AbortSignal): Promise<string> {
+  const hash = createHash('sha256').update(hashPackageList(prefix));
+  const pace = new Pace(signal);
+  const folders = [join(prefix, 'bin'), ...listPackageFolders(prefix)];
+  for (const folder of folders)
+    for (const name of namesIn(folder)) {
+      if (pace.isDue) await pace.rest();
+      const path = join(folder, name);
+      const stats = name === '__pycache__' ? undefined : lstatSync(path, {throwIfNoEntry: false});
+      if (stats?.isDirectory()) folders.push(path);
+      else if (stats) hash.update(`${path} ${stats.size} ${stats.mtimeMs}\n`);
+    }
+  return hash.digest('hex');
 }
 
 const readFolders = (path: string): string[] =>

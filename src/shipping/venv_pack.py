@@ -12,7 +12,10 @@ import re
 import sys
 import sysconfig
 import tarfile
+import threading
+import time
 
+PARENT_POLL_SECONDS = 0.2
 # The host makes these links anew. The activation scripts hold this machine's path, and would lead back to it.
 LEFT_OUT = re.compile(r"bin/((python|pypy)[\d.]*t?|𝜋thon|[Aa]ctivate(\..*|_this\.py)?|conda-unpack)$")
 # Installers write the second form where the path is too long for a #! line, or has a space.
@@ -40,7 +43,8 @@ def add_tree(pack: tarfile.TarFile, prefix: str, path: str, name: str) -> None:
     real = os.path.realpath(path)
     if LEFT_OUT.match(name):
         return
-    if os.path.islink(path) and real.startswith(prefix + "/"):
+    # A link to a folder above the venv comes back to it, and would do so without end.
+    if real == prefix or (os.path.islink(path) and real.startswith(prefix + "/")):
         link = tarfile.TarInfo(name)
         link.type = tarfile.SYMTYPE
         link.linkname = os.path.relpath(real, os.path.dirname(os.path.join(prefix, name)))
@@ -53,13 +57,34 @@ def add_tree(pack: tarfile.TarFile, prefix: str, path: str, name: str) -> None:
         add_file(pack, path, name)
 
 
+def find_base(prefix: str, version: str) -> str:
+    """The Python that the venv was made from. Under --copies no link leads there."""
+    python = os.path.realpath(sys.executable)
+    with open(os.path.join(prefix, "pyvenv.cfg"), "rb") as file:
+        home = re.search(r"^home *= *(.+)", os.fsdecode(file.read()), re.MULTILINE)
+    return (
+        os.path.join(home[1].strip(), f"python{version}")
+        if home and python.startswith(prefix + "/")
+        else python
+    )
+
+
+def end_with_parent(parent: int, tarball: str) -> None:
+    """A launcher that is killed cannot stop this, or remove the draft and its folder."""
+    while os.getppid() == parent:
+        time.sleep(PARENT_POLL_SECONDS)
+    try:
+        os.remove(tarball)
+        os.rmdir(os.path.dirname(tarball))
+    finally:
+        os._exit(1)
+
+
 def main(prefix: str, tarball: str, unpacker: str) -> None:
+    threading.Thread(target=end_with_parent, args=(os.getppid(), tarball), daemon=True).start()
     prefix = os.path.realpath(prefix)
-    needs = {
-        "version": f"{sys.version_info[0]}.{sys.version_info[1]}",
-        "abi": sysconfig.get_config_var("SOABI"),
-        "base": os.path.realpath(sys.executable),
-    }
+    version = f"{sys.version_info[0]}.{sys.version_info[1]}"
+    needs = {"version": version, "abi": sysconfig.get_config_var("SOABI"), "base": find_base(prefix, version)}
     with tarfile.open(tarball, "w:gz", compresslevel=1, dereference=True) as pack:
         for name in sorted(os.listdir(prefix)):
             add_tree(pack, prefix, os.path.join(prefix, name), name)

@@ -40,7 +40,8 @@ def find_python(base: str, version: str, abi: str) -> str:
         others.update(answer[:1])
     sys.exit(
         f"The venv needs Python {version} ({abi}), and this host has {', '.join(sorted(others)) or 'none'}. "
-        f"Install it, as with `uv python install {version}`, or ship a conda environment."
+        f"Install it, as with `uv python install {version}`, link one into ~/.local/bin, "
+        "or ship a conda environment."
     )
 
 

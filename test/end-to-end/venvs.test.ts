@@ -1,4 +1,4 @@
-import {readdirSync, rmSync, symlinkSync} from 'node:fs';
+import {readdirSync, rmSync, symlinkSync, truncateSync} from 'node:fs';
 import {describe, expect} from 'vitest';
 import {UV_ENV, lacks} from '../support/needs.ts';
 import {test} from '../support/sandbox.ts';
@@ -7,7 +7,7 @@ import {makeUvProject, makeVenv} from '../support/venvs.ts';
 const HOSTS = '--transport local --host a:1,b:1 --no-prefix';
 const ENVIRONMENTS = '../home/.cache/launch/environments';
 
-test('a venv is packed until its packages change, and works with the original gone', async ({box}) => {
+test('a venv is packed until its files change, and works with the original gone', async ({box}) => {
   const packages = makeVenv(box, '.venv');
   box.write('../elsewhere/linked.py', 'WORD = "linked"');
   symlinkSync(box.path('../elsewhere/linked.py'), box.path(`${packages}/linked.py`));
@@ -20,14 +20,45 @@ test('a venv is packed until its packages change, and works with the original go
   expect(first.stderr).not.toContain('warning');
 
   rmSync(box.path('../elsewhere'), {recursive: true});
-  box.write(`${packages}/word.py`, 'WORD = "upgraded"');
+  box.write(`${packages}/__pycache__/other.pyc`, '');
   const second = await launch('show.py');
   expect(second.lines).toEqual(['linked True', 'linked True']);
   expect(second.stderr).not.toMatch(/Packing|Sent/);
-  expect((await launch('say-word')).lines).toEqual(['installed', 'installed']);
 
-  box.write(`${packages}/word-1.dist-info/RECORD`, 'word.py,changed');
-  expect((await launch('say-word')).lines).toEqual(['upgraded', 'upgraded']);
+  box.write(`${packages}/word.py`, 'WORD = "edited"');
+  expect((await launch('say-word')).lines).toEqual(['edited', 'edited']);
+});
+
+test('a path into the venv means the shipped program, and a link may lead above the venv', async ({box}) => {
+  const packages = makeVenv(box, 'my project/env');
+  symlinkSync(box.path('my project'), box.path(`${packages}/project`));
+  box.write('.gitignore', 'my project');
+  box.write('show.py', 'import sys, word\nprint("/environments/" in sys.prefix)');
+  for (const words of [['my project/env/bin/python'], ['--python', box.path('my project/env/bin/python3')]]) {
+    const run = box.launch('--no-prefix --sync --env-pack', 'my project/env', ...words, 'show.py');
+    expect((await run.exits(0)).lines).toEqual(['True']);
+  }
+  await box.shell(`set -- ${ENVIRONMENTS}/*/lib/*/site-packages/project/env; test -L "$1"`).exits(0);
+});
+
+test('a venv that holds a copy of its Python is tied to the original', async ({box}) => {
+  await box.shell('python3 -m venv --without-pip --copies env').exits(0);
+  await box.launch('--env-pack env true').exits(0);
+  rmSync(box.path('env'), {recursive: true});
+  await box
+    .shell(`for python in ${ENVIRONMENTS}/*/bin/python; do "$python" -c 'import ssl' || exit; done`)
+    .exits(0);
+});
+
+test('a launcher that is killed as it packs leaves no packer and no draft', async ({box}) => {
+  const packages = makeVenv(box, 'env');
+  box.write(`${packages}/weights`, '');
+  truncateSync(box.path(`${packages}/weights`), 64 * 1024 ** 3);
+  const packs = box.path('../home/.cache/launch/packs');
+  const run = await box.launch('--env-pack env true').waitFor('Packing');
+  await expect.poll(() => readdirSync(packs, {recursive: true})).toHaveLength(2);
+  run.kill('SIGKILL');
+  await expect.poll(() => readdirSync(packs)).toEqual([]);
 });
 
 test('a shipped venv that has lost its Python gets another, and is not sent again', async ({box}) => {
@@ -60,6 +91,10 @@ test('a folder that is no environment, and a broken venv, get the true reason', 
   expect(await refusal()).toContain('neither a venv nor a conda environment');
   box.write('venv/pyvenv.cfg', 'home = /removed');
   expect(await refusal()).toContain('leads to no Python');
+  box.write('requirements.txt', 'torch');
+  expect((await box.launch('--env-pack requirements.txt true').exits(2)).stderr).toContain(
+    'is not a tarball',
+  );
 });
 
 describe.skipIf(lacks('uv'))('uv', () => {

@@ -22,6 +22,12 @@ test('a lost environment is told once, with the Python that takes its place', ()
   ]);
 });
 
+test('the advice can be pasted into a shell', () => {
+  expect(compare({...VENV, environment: '/srv/my env'}, SYSTEM).join()).toContain(
+    "--env-pack '/srv/my env',",
+  );
+});
+
 test('a shared venv that leads to another version on a host is as good as lost', () => {
   expect(compare(VENV, VENV, {...VENV, version: '3.10'})).toEqual([
     expect.stringMatching(/^w1: .* is for Python 3\.12, and leads to 3\.10 there/),

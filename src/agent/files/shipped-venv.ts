@@ -26,7 +26,7 @@ export async function tieToPython(prefix: string, context: ExecContext): Promise
   const python = findProgram([`python${version}`], PATH) ?? findProgram(['python3'], PATH);
   if (python === undefined)
     throw new HostError(
-      `it has no Python ${version}, which the venv needs. Install it, as with \`uv python install ${version}\`, or ship a conda environment.`,
+      `it has no Python ${version}, which the venv needs. Install it, as with \`uv python install ${version}\`, link one into ~/.local/bin, or ship a conda environment.`,
     );
   const env = definedVariables({...process.env, ...context.env, PATH});
   const result = await runTool(
