@@ -31,6 +31,11 @@ print(json.dumps([int(os.environ["RANK"]), config]))`,
     expect(lines).toEqual(['unset 2', 'unset 2']);
   });
 
+  test("warns of a TF_CONFIG in the launcher's shell, which names one task for all", async ({box}) => {
+    box.env.TF_CONFIG = '{}';
+    expect((await box.job(OPTIONS, SHOW).exits(0)).stderr).toContain('this shell has a TF_CONFIG');
+  });
+
   test('says so where one launcher of several cannot know the list', async ({box}) => {
     const share = '--nnodes 2 --node-rank 1 --master-addr 127.0.0.1 --framework tensorflow';
     expect((await box.job(share, SHOW).exits(0)).stderr).toContain('TF_CONFIG is not set');

@@ -67,12 +67,11 @@ export function resolveCommand({name, kind}: Script, choice: PythonChoice, conte
   if (!file || file.isDirectory()) {
     const program = findNamedProgram(name, context);
     if (program !== undefined) return [program];
-    throw new HostError(
-      file
-        ? `${path} is a folder with no __main__.py. Name the script in it.`
-        : `there is no ${path}${name.includes('/') || name.includes('.') ? '' : `, and no ${name} on the PATH`}. ` +
-            'Check the name, or add --sync if the hosts do not share this folder.',
-    );
+    if (file) throw new HostError(`${path} is a folder with no __main__.py. Name the script in it.`);
+    const lack = /[/.]/.test(name)
+      ? `there is no ${path}. Check the name,`
+      : `there is no ${path}, and no ${name} on the PATH. Check the name, install it there,`;
+    throw new HostError(`${lack} or add --sync if the hosts do not share this folder.`);
   }
   const isShellScript = name.endsWith('.sh');
   const isPython =
