@@ -97,6 +97,11 @@ test('a folder that is no environment, and a broken venv, get the true reason', 
   );
 });
 
+test('a host with no uv is told to install it', async ({box}) => {
+  const {stderr} = await box.launch('--sync absent-uv run train.py').exits(69);
+  expect(stderr).toContain('no absent-uv on the PATH. Check the name, install it there');
+});
+
 describe.skipIf(lacks('uv'))('uv', () => {
   const TRAIN = `
 import os, signal, sys, time, word
