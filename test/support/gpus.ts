@@ -1,4 +1,4 @@
-import {chmodSync, mkdirSync, readFileSync, renameSync, writeFileSync} from 'node:fs';
+import {chmodSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync} from 'node:fs';
 import {join} from 'node:path';
 import {gpuUuid} from './devices.ts';
 
@@ -102,6 +102,7 @@ own='${folder}'/\${HOST:-$(hostname)}
 [ -e "$own-L" ] || own='${folder}'/any
 echo "$(date +%s%3N) $1" >>'${folder}/runs'
 [ ! -e "$own$1.hangs" ] || exec sleep 1000
+while [ -e "$own$1.stalls" ]; do sleep 0.1; done
 exec cat "$own$1"
 `;
     writeFileSync(join(folder, 'nvidia-smi'), script, {mode: 0o755});
@@ -123,6 +124,13 @@ exec cat "$own$1"
 
   hang(option: string, host = 'any') {
     writeFileSync(join(this.folder, `${host}${option}.hangs`), '');
+  }
+
+  /** It gives no report until the function that this returns is called. */
+  stall() {
+    const path = join(this.folder, 'any-q.stalls');
+    writeFileSync(path, '');
+    return () => rmSync(path);
   }
 
   /** The times of its reports, in milliseconds. */

@@ -7,13 +7,18 @@ import type {DeviceProcess, Reading} from '../../protocol/sharing.ts';
 import {systemClock} from '../../system/clock.ts';
 import {statOf} from '../../system/files/reading.ts';
 import {findProgram} from '../../system/processes/programs.ts';
-import {printable} from '../../text/wording.ts';
+import {indent, printable} from '../../text/wording.ts';
 import {describeFailure, runTool, type ExecContext} from '../host/run-tool.ts';
 import type {Readings} from './register.ts';
 
-const TOOL_TIMEOUT_MS = 20_000;
-/** Under a hung driver the tool cannot be killed, and more of them would pile up. */
-const REST_AFTER_HANG_MS = 10 * 60_000;
+interface Patience {
+  readonly timeoutMs: number;
+  /** After each hang in a row. The last goes for all later ones. */
+  readonly restsMs: readonly number[];
+}
+
+/** One hang is often a passing one. But under a hung driver the tool cannot be killed, and more of them would pile up. */
+const PATIENCE: Patience = {timeoutMs: 20_000, restsMs: [0, 30_000, 120_000, 600_000]};
 const USER_TIMEOUT_MS = 2000;
 const MAX_NAME_LENGTH = 32;
 
@@ -49,9 +54,12 @@ const tidyName = (name: string): string =>
 export class ToolReader {
   readonly #users = new Map<number, Promise<string>>();
   #understood: Query | undefined;
-  #hang: {readonly problem: string; readonly restsUntil: number} | undefined;
+  #hang: {readonly problem: string; readonly count: number; readonly restsUntil: number} | undefined;
 
-  constructor(private readonly host: () => {readonly context: ExecContext; readonly inventory: Inventory}) {}
+  constructor(
+    private readonly host: () => {readonly context: ExecContext; readonly inventory: Inventory},
+    private readonly patience: Patience = PATIENCE,
+  ) {}
 
   async read(): Promise<Readings> {
     const {context, inventory} = this.host();
@@ -63,24 +71,36 @@ export class ToolReader {
     if (this.#hang && systemClock.now() < this.#hang.restsUntil)
       return {devices: [], problem: this.#hang.problem};
     let problem: string | undefined;
+    let firstAnswer: string | undefined;
     for (const query of queries) {
       const outputs: (string | undefined)[] = [];
       for (const words of query.argumentLists) {
-        const result = await runTool([program, ...words], context, TOOL_TIMEOUT_MS);
+        const result = await runTool([program, ...words], context, this.patience.timeoutMs);
         const failure = describeFailure(`\`${[tool, ...words].join(' ')}\``, result);
         if (result.code === undefined) {
-          this.#hang = {problem: failure, restsUntil: systemClock.now() + REST_AFTER_HANG_MS};
+          this.#noteHang(failure);
           return {devices: [], problem: failure};
         }
         if (result.code !== 0) problem ??= failure;
+        firstAnswer ??= failure;
         outputs.push(result.code === 0 ? result.stdout : undefined);
       }
       const readings = query.parse(outputs, devices);
       if (!readings) continue;
       this.#understood = query;
+      this.#hang = undefined;
       return {devices: await Promise.all(readings.map(reading => this.#withUsers(reading)))};
     }
-    return {devices: [], problem: problem ?? `the answer of ${tool} was not understood.`};
+    return {
+      devices: [],
+      problem: problem ?? `the answer of ${tool} was not understood.\n${indent(firstAnswer ?? '')}`,
+    };
+  }
+
+  #noteHang(problem: string): void {
+    const count = (this.#hang?.count ?? 0) + 1;
+    const restMs = this.patience.restsMs.slice(0, count).at(-1) ?? 0;
+    this.#hang = {problem, count, restsUntil: systemClock.now() + restMs};
   }
 
   async #withUsers(reading: Reading): Promise<Reading> {
