@@ -57,7 +57,7 @@ export class DeviceClaim {
     if (missing.length === 0) return [];
     const warnings = needsFreeDevices(this.terms)
       ? await this.#waitFor(missing, signal).then(() => [])
-      : await shareAll(missing, this.seeker, signal);
+      : await shareAll(missing, this.seeker, this.run, signal);
     this.#note(missing);
     return warnings;
   }

@@ -1,10 +1,12 @@
 import type {PoolHost} from '../../hosts/host-keeper.ts';
 import {LinkLostError} from '../../hosts/link.ts';
 import {UnfitHostsError} from '../../plan/host-problems.ts';
+import type {DeviceView} from '../../protocol/sharing.ts';
 import type {Clock} from '../../system/clock.ts';
 import {ignore, unlessAborted} from '../../system/promises.ts';
 import {HostError} from '../../text/errors.ts';
-import {describeSharing, surveySlots, type Seeker} from './slots.ts';
+import type {Run} from '../run.ts';
+import {describeSharing, surveySlots, type Seeker, type SlotState} from './slots.ts';
 
 /** A start does not wait longer for the tool, only to warn. */
 const WARNING_PATIENCE_MS = 5000;
@@ -48,10 +50,35 @@ export async function takeAll(
   }
 }
 
-/** Holds them whoever else does, and returns the warnings. A host that cannot tell is no reason not to start. */
+/** By the time that a slow tool answers, the job's own ranks may be on the devices. So only other users' processes count. */
+async function lookLate(
+  {host, slots}: Holding,
+  seeker: Seeker,
+  user: string,
+  run: Run,
+): Promise<SlotState[]> {
+  const view = await host.link.call('viewDevices', {}, {signal: run.controls.stopping}).catch(ignore);
+  if (!view) return [];
+  const devices = view.devices.map(device => ({
+    ...device,
+    processes: device.processes?.filter(process => (process.user ?? user) !== user),
+  }));
+  return surveySlots(host, slots, {...view, devices}, seeker).filter(
+    ({obstacle}) => obstacle?.kind === 'process',
+  );
+}
+
+const awaitsTool = ({devices, problem}: DeviceView): boolean =>
+  problem === undefined && devices.every(({health}) => health === 'unknown');
+
+/**
+ * Holds them whoever else does, and returns the warnings. A host that cannot tell is no reason not to start, and what
+ * it tells later is reported then.
+ */
 export async function shareAll(
   holdings: readonly Holding[],
   seeker: Seeker,
+  run: Run,
   signal: AbortSignal,
 ): Promise<string[]> {
   const {job, parentJob} = seeker;
@@ -61,9 +88,15 @@ export async function shareAll(
       .call('viewDevices', {patienceMs: WARNING_PATIENCE_MS}, {signal})
       .catch(ignore);
     const self = view?.devices.flatMap(({holders}) => holders).find(holder => holder.job === job);
-    return {states: view ? surveySlots(host, slots, view, seeker) : [], user: self?.user};
+    const user = self?.user;
+    const late =
+      view && user !== undefined && awaitsTool(view) ? lookLate({host, slots}, seeker, user, run) : [];
+    return {states: view ? surveySlots(host, slots, view, seeker) : [], user, late};
   });
   const seen = await Promise.all(looks);
+  void Promise.all(seen.map(async ({late}) => late)).then(states => {
+    for (const warning of describeSharing(states.flat(), undefined)) run.reporter.warn(warning);
+  });
   return describeSharing(
     seen.flatMap(({states}) => states),
     seen[0]?.user,

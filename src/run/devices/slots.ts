@@ -108,9 +108,9 @@ export const findClashes = (states: readonly SlotState[]): (SlotState & {readonl
     return obstacle && obstacle.kind !== 'unknown' && !isTold ? {...state, obstacle} : [];
   });
 
-/** The job runs as `user`. */
+/** The job runs as `user`. Only the last warning says what to do about other people's work. */
 export function describeSharing(states: readonly SlotState[], user: string | undefined): string[] {
-  return [...groupBy(findClashes(states), reasonOf)].map(([reason, alike]) => {
+  const warnings = [...groupBy(findClashes(states), reasonOf)].map(([reason, alike]) => {
     const {obstacle} = alike[0];
     const places = foldProblems(
       [...groupBy(alike, ({host}) => host.listed.name)].map(([host, own]) => ({
@@ -118,13 +118,15 @@ export function describeSharing(states: readonly SlotState[], user: string | und
         reason: own.map(({slot}) => slot).join(),
       })),
     ).join('; ');
-    const advice = '--devices N picks free ones, and --wait-for-devices TIME waits.';
     if (obstacle.kind !== 'held' || obstacle.holder.job === undefined)
-      return `This job uses devices that are not free (${places}): ${reason}. ${advice}`;
+      return {text: `This job uses devices that are not free (${places}): ${reason}.`, isOwn: false};
     const {job, user: owner} = obstacle.holder;
     const clash = `holds devices that this job uses too (${places}).`;
     return owner === undefined || owner === user
-      ? `Job ${job} ${clash} To end it: launch stop ${job}`
-      : `Job ${job} of ${owner} ${clash} ${advice}`;
+      ? {text: `Job ${job} ${clash} To end it: launch stop ${job}`, isOwn: true}
+      : {text: `Job ${job} of ${owner} ${clash}`, isOwn: false};
   });
+  const last = warnings.findLast(({isOwn}) => !isOwn);
+  const advice = '--devices N picks free ones, and --wait-for-devices TIME waits.';
+  return warnings.map(warning => (warning === last ? `${warning.text} ${advice}` : warning.text));
 }
