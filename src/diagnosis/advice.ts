@@ -6,6 +6,8 @@ export interface Situation {
   /** The names of the variables that were set for the ranks. */
   readonly variables: ReadonlySet<string>;
   readonly options: ReadonlySet<GivenOption>;
+  /** With `--devices`, which rules out spares and shrinking. */
+  readonly picksDevices?: boolean;
 }
 
 export type GivenOption =
@@ -23,6 +25,7 @@ export type GivenOption =
   | '--wait-for-hosts';
 
 const FEWER_PROCESSES = 'Use fewer data loader workers or ranks on each host, or raise the memory limit.';
+const PICK_AGAIN = '`launch rerun` picks free devices anew.';
 const BLOCKING: Partial<Record<Vendor, string>> = {
   cuda: 'CUDA_LAUNCH_BLOCKING',
   rocm: 'HIP_LAUNCH_BLOCKING',
@@ -57,13 +60,14 @@ const suggestHangTimeout = ({options}: Situation): string =>
 
 const ADVICE = {
   hardware: situation => {
-    const reserve = suggestReserve(situation, false);
+    const reserve = situation.picksDevices ? '' : suggestReserve(situation, false);
     return [
       `The hardware of that host is suspect. Have it checked, and leave it out${situation.options.has('--exclude') ? '' : ' with --exclude'}.`,
       reserve && `For the job to move by itself, ${reserve}.`,
     ];
   },
   'lost-host': situation => {
+    if (situation.picksDevices) return [PICK_AGAIN];
     const reserve = suggestReserve(situation, true);
     return [
       reserve
@@ -71,7 +75,8 @@ const ADVICE = {
         : 'All restarts are spent. `launch check` shows which hosts answer.',
     ];
   },
-  'too-few-hosts': ({options}) => {
+  'too-few-hosts': ({options, picksDevices}) => {
+    if (picksDevices) return [PICK_AGAIN];
     const ways = [
       !options.has('--spares') && 'keep hosts in reserve with --spares',
       !options.has('--min-nodes') && 'let the job shrink with --min-nodes',

@@ -149,7 +149,10 @@ class JobWork implements RecordedWork {
     const {run, spec} = this.context;
     return this.#inTurn(async () => {
       const effects = this.#effects;
-      if (!effects) throw new UsageError('It is still reaching its hosts. Try again once its ranks run.');
+      if (!effects)
+        throw new UsageError(
+          'It is still reaching its hosts, or waiting for devices. Try again once its ranks run.',
+        );
       if ((spec.share?.nodeCount ?? 1) > 1)
         throw new UsageError('Its hosts have a launcher each, and cannot be restarted together.');
       const files = this.#shipment?.files;

@@ -23,6 +23,7 @@ export function situationOf(spec: JobSpec, vendor: Vendor | undefined): Situatio
   };
   return {
     vendor,
+    picksDevices: spec.devices?.pick !== undefined,
     variables: new Set(Object.keys({...setup.forwarded, ...setup.overrides})),
     options: new Set((Object.keys(given) as GivenOption[]).filter(option => given[option])),
   };

@@ -68,6 +68,7 @@ const SECTIONS = {
       json,
       watch: reworded('watch', 'keep it up to date until q is pressed'),
       accelerator: reworded('accelerator', 'only cuda, ascend or rocm'),
+      standalone: reworded('standalone', 'show only this machine'),
     },
     [HOSTS_TITLE]: table.HOSTS,
     Environment: JOB_SECTIONS.Environment,

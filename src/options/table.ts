@@ -18,6 +18,7 @@ import {
   anyText,
   commandTemplate,
   containerWords,
+  deviceCount,
   duration,
   durationOrForever,
   frameworkName,
@@ -84,7 +85,7 @@ export const SLOTS = {
   'nproc-per-node': option('N', slotCount, 'keep the first N slots of each; or auto, gpu, cpu', {
     aliases: ['num-gpus', 'num-accelerators'],
   }),
-  devices: option('N', integer(1, MAX_RANKS), 'any N free ones; see --wait-for-devices'),
+  devices: option('N', deviceCount(MAX_RANKS), 'any N free ones; see --wait-for-devices'),
   'wait-for-devices': option('TIME|forever', durationOrForever, 'until those, or the given slots, are free'),
   accelerator: option('KIND', oneOf(ACCELERATORS), 'cuda, ascend, rocm, xpu or cpu', {default: 'auto'}),
   'dry-run': toggle('print the plan and start nothing'),

@@ -66,6 +66,16 @@ export const portNumber = fromNumber(parsePort);
 export const integer = (min: number, max = 1_000_000): ValueType<number, number> =>
   fromNumber((text, source) => parseInteger(text, source, min, max));
 
+/** Other tools take a list of devices under the same name. */
+export const deviceCount = (max: number): ValueType<number, number> =>
+  fromNumber((text, source) => {
+    if (/^\d+(,\d*)+$/.test(text))
+      throw new UsageError(
+        `${source} is how many free devices to take. To name them, use --include HOST:${text}.`,
+      );
+    return parseInteger(text, source, 1, max);
+  });
+
 export const numberList = (max: number): ValueType<number[], number | string> =>
   fromEither((text, source) => parseNumberList(text, source, max));
 

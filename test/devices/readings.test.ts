@@ -117,6 +117,8 @@ test("amd-smi's answers are read in their old and new forms", () => {
     expect(readings![0]).toMatchObject({memoryUsedBytes: 283 * MIB, utilization: 3, temperature: 41});
   }
   expect(verdicts(parseAmdQueries([JSON.stringify(metrics), undefined], devices))![0]).toBe('unknown');
+  const nameless = JSON.stringify(processes).replace('python3', 'N/A');
+  expect(parseAmdQueries([JSON.stringify(metrics), nameless], devices)![1].processes).toEqual([{pid: 8}]);
   expect(parseAmdQueries(['Error: no driver'], devices)).toBeUndefined();
 });
 

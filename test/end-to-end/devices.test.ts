@@ -1,7 +1,8 @@
+import {spawn} from 'node:child_process';
 import {createServer} from 'node:net';
 import {userInfo} from 'node:os';
 import {describe, expect, onTestFinished} from 'vitest';
-import {gpuUuid, npuSmi} from '../support/devices.ts';
+import {gpuList, gpuUuid, npuSmi} from '../support/devices.ts';
 import {GpuTool, idleGpus, type Gpu} from '../support/gpus.ts';
 import {CONDA_NODE_ENV, lacks} from '../support/needs.ts';
 import {IDLE, test, waitForFile, type Sandbox} from '../support/sandbox.ts';
@@ -100,6 +101,22 @@ describe.skipIf(lacks('linux'))('launch devices', () => {
     await watch.waitFor('"free":false');
     watch.kill('SIGINT');
     expect((await watch.exits(130)).lines).toHaveLength(2);
+  });
+
+  test('--standalone sets the hosts of the config file aside', async ({box}) => {
+    useHosts(box, {a: [{}]});
+    box.write('launch.yaml', 'hostfile: hosts\ntransport: local\n');
+    useGpus(box, [{}]);
+    expect((await box.launch('devices --json --standalone').exits(0)).json).toMatchObject([
+      {host: 'localhost'},
+    ]);
+  });
+
+  test('an answer that is not understood is quoted', async ({box}) => {
+    box.tool('nvidia-smi', `[ $1 = -L ] && echo '${gpuList(1)}' || printf '\\033[2JAsk your admin'`);
+    const {stdout} = await box.launch('devices').exits(69);
+    expect(stdout).toMatch(/not understood[^]*Ask your admin/);
+    expect(stdout).not.toContain('\x1b');
   });
 
   test('a machine with no devices says so', async ({box}) => {
@@ -231,6 +248,7 @@ describe.skipIf(lacks('linux'))('--devices', () => {
 
   test.for([
     ['--devices 0', 'from 1'],
+    ['--devices 0,1', '--include HOST:0,1'],
     ['--devices 1 --accelerator cpu', 'on cpu'],
     ['--devices 1 --spares 1', 'with --spares'],
     ['--devices 1 --node-rank 0', '--devices cannot be used with'],
@@ -297,6 +315,16 @@ describe.skipIf(lacks('linux'))('holding', () => {
     expect((await job.exits(0)).stdout).toContain('run 1');
   });
 
+  test('one that gives up for that is not told to add options that --devices rules out', async ({box}) => {
+    const tool = useGpus(box, [{}]);
+    const job = await box.job('--devices 1 --max-restarts 1', `echo up; ${IDLE}`).waitFor('] up');
+    tool.set([COLLEAGUE]);
+    process.kill(await box.agentOf(0), 'SIGKILL');
+    const {stderr} = await job.exits(69);
+    expect(stderr).toContain('`launch rerun` picks');
+    expect(stderr).not.toMatch(/--spares|--min-nodes/);
+  });
+
   test('a job that restarts does not wait for an earlier one, which waits for what it still holds', async ({
     box,
   }) => {
@@ -322,6 +350,23 @@ describe.skipIf(lacks('linux'))('holding', () => {
     expect(await jobsOn(box)).toEqual([id, id, null]);
     second.kill('SIGTERM');
     await second.exits(143);
+  });
+
+  test("a tool that answers only after the start still brings a warning, of other users' work", async ({
+    box,
+  }) => {
+    const stranger = process.getuid!() === 0 ? spawn('sleep', ['1000'], {uid: 65_534}) : undefined;
+    onTestFinished(() => void stranger?.kill());
+    const theirs = (name: string): Gpu => ({processes: [{pid: stranger?.pid ?? 1, name}]});
+    const answer = useGpus(box, [{...COLLEAGUE, usedMib: 40_000}, theirs('first'), theirs('second')]).stall();
+    const job = await box.job('', `echo up; ${waitForFile('go')}`).waitFor('] up');
+    answer();
+    await job.waitFor('(localhost: 2): in use by second');
+    box.write('go', '');
+    const {stderr} = await job.exits(0);
+    expect(stderr).toContain('(localhost: 1): in use by first');
+    expect(stderr).not.toContain('(localhost: 0)');
+    expect(stderr.match(/picks free ones/g)).toHaveLength(1);
   });
 
   test('of two jobs that start together on one device, at least one warns', async ({box}) => {
@@ -364,6 +409,7 @@ describe.skipIf(lacks('linux'))('--wait-for-devices', () => {
       /^Waiting up to 1h for 2 free devices[^]*localhost:1: in use by train.py/,
     );
     expect((await box.launch('status', id).exits(0)).stdout).toContain('localhost:1: in use by');
+    expect((await box.launch('restart', id).exits(2)).stderr).toContain('waiting for devices');
     await expect.poll(() => tool.reportTimes.length).toBeGreaterThan(2);
     tool.set([{}, {}]);
     await box.launch('wait', id).exits(0);

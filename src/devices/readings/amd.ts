@@ -27,12 +27,13 @@ const Metrics = v.object({
   ecc: lenient(v.object({total_uncorrectable_count: Amount})),
 });
 
+/** Another user's process has no name to one who may not read it. */
+const Name = lenient(v.pipe(v.string(), v.notValue('N/A')));
+
 /** An idle GPU has one entry, whose `process_info` is a sentence. */
 const Processes = v.object({
   gpu: v.number(),
-  process_list: lenient(
-    v.array(v.object({process_info: lenient(v.object({pid: v.number(), name: lenient(v.string())}))})),
-  ),
+  process_list: lenient(v.array(v.object({process_info: lenient(v.object({pid: v.number(), name: Name}))}))),
 });
 
 /** Notices may come before the JSON. Since ROCm 7, the list is inside an object. */

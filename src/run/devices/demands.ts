@@ -57,7 +57,11 @@ export const anyFree = (rules: PickRules, selection: Selection): Demand => ({
   title: describeRules(rules),
   slotsOn({listed, facts}) {
     const {inventory} = facts;
-    if (inventory.devices.length === 0) return inventory.maskProblem ?? 'it shows no devices.';
+    if (inventory.devices.length === 0)
+      return (
+        inventory.maskProblem ??
+        'it shows no devices. See that its tool is on the PATH, and that no mask hides them.'
+      );
     const slots = slotsOf(listed, selection, capacityOf(facts));
     return (listed.allotment && findMismatch(listed.allotment, slots, inventory)) ?? slots;
   },
