@@ -20,7 +20,15 @@ import type {Assembly, LiveHost} from './choose-hosts.ts';
 import type {JobContext} from './context.ts';
 import {MachineLoop} from './machine/loop.ts';
 import {restoreMachine} from './machine/saved.ts';
-import {Job, type Effect, type Ending, type Notice, type Outage, type Policy} from './machine/state.ts';
+import {
+  Job,
+  type Effect,
+  type Ending,
+  type Event,
+  type Notice,
+  type Outage,
+  type Policy,
+} from './machine/state.ts';
 import {describeNotice} from './notices.ts';
 import type {Adoption} from './outliving/adoption.ts';
 import type {CrewKeeper} from './outliving/crew-keeper.ts';
@@ -68,6 +76,8 @@ export class JobEffects {
   readonly #loop: MachineLoop<Prepared>;
   readonly #ending = deferred<Ending>();
   readonly #warned = new Set<string>();
+  /** Those on which the ranks of this attempt are gone. */
+  readonly #emptied = new Set<string>();
   private readonly checkpoints: Checkpoints | undefined;
   #round = new AbortController();
   #tableWatch: TableWatch | undefined;
@@ -105,7 +115,10 @@ export class JobEffects {
     const {dispatch} = this.#loop;
     const {spec, run} = this.context;
     const {pool} = this;
-    run.controls.onCancel(cancellation => dispatch({kind: 'cancel', cancellation}));
+    run.controls.onCancel(cancellation => {
+      dispatch({kind: 'cancel', cancellation});
+      this.#freeEmptiedHosts();
+    });
     pool.on('joined', host => this.#onReturn(host));
     pool.on('lost', (host, reason, end) => this.#onLoss(host, reason, end));
     pool.on('cleared', host => dispatch({kind: 'hostCleared', host}));
@@ -148,6 +161,20 @@ export class JobEffects {
     for (const problem of pool.stuck) this.#onStuck(problem);
     for (const event of news) this.#loop.dispatch(event);
     for (const spare of pool.ready) if (!this.#hosts.has(spare.listed.name)) this.#onReturn(spare);
+  }
+
+  #onAttemptEvent(event: Event<never>): void {
+    this.#loop.dispatch(event);
+    if (event.kind !== 'gangGone') return;
+    this.#emptied.add(event.host);
+    this.#freeEmptiedHosts();
+  }
+
+  /** A job that no attempt can follow may yet wait minutes for a silent host, and needs no devices for that. */
+  #freeEmptiedHosts(): void {
+    if (!this.job.ending) return;
+    for (const host of this.#emptied) this.context.claim.release(host);
+    this.#emptied.clear();
   }
 
   #onStuck(problem: HostProblem): void {
@@ -342,7 +369,8 @@ export class JobEffects {
       );
     const {crews, adoption} = this.extras;
     const names = prepared.plan.hosts.map(({name}) => name);
-    this.attempt = new Attempt(number, prepared, this.context, this.#loop.dispatch);
+    this.#emptied.clear();
+    this.attempt = new Attempt(number, prepared, this.context, event => this.#onAttemptEvent(event));
     if (prepared === adoption?.prepared) {
       announceAdoption(this.context, number, adoption.handover.outline, prepared.plan);
       this.checkpoints?.adopt(

@@ -93,4 +93,17 @@ describe.skipIf(lacks('cluster'))('a lab with no scheduler', () => {
     await wide.exits(0);
     await launchAsColleague('stop', id).exits(0);
   });
+
+  test('a stopped job that waits for a silent host has freed its devices on the others', async () => {
+    const {cluster, launchAsColleague} = await useLab();
+    const stopped = await cluster
+      .launch('--host worker-0:4,worker-1:4 --heartbeat-timeout 10m rank.sh stay')
+      .waitFor('of attempt 0', 8);
+    cluster.cut('worker-1');
+    await cluster.signalLauncher('TERM');
+    await launchAsColleague('--host worker-0:4 --wait-for-devices 5m rank.sh').exits(0);
+    expect(stopped.code).toBeUndefined();
+    cluster.heal('worker-1');
+    await stopped.exits(143);
+  });
 });
