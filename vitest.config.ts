@@ -36,6 +36,6 @@ export default defineConfig({
     sequence: {sequencer: FileOrder},
     testTimeout: 120_000,
     hookTimeout: 120_000,
-    expect: {poll: {timeout: 60_000, interval: 25}},
+    expect: {poll: {timeout: 60_000, interval: 150}},
   },
 });

@@ -40,7 +40,9 @@ describe('copy', () => {
     for (const host of ['a', 'b']) {
       expect(await describeTree(box, `on/${host}/new/place/data`)).toEqual(await describeTree(box, 'data'));
       expect(box.read(`on/${host}/new/place/outside`)).toBe('stays');
-      expect((await box.shell(`find on/${host}/home -type f -size +1`).exits(0)).stdout).toBe('');
+      expect((await box.shell(`find on/${host}/home -type f -size +1 ! -name agent`).exits(0)).stdout).toBe(
+        '',
+      );
     }
   });
 

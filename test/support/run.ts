@@ -5,9 +5,11 @@ const DEADLINE_MS = 90_000;
 
 export async function until<Value>(probe: () => Value | Promise<Value>, describe = () => String(probe)) {
   for (const deadline = Date.now() + DEADLINE_MS; Date.now() < deadline;) {
+    const startedAt = Date.now();
     const value = await probe();
     if (value) return value;
-    await new Promise(resolve => setTimeout(resolve, 20));
+    // A probe that runs a program would otherwise take a whole core from the other tests.
+    await new Promise(resolve => setTimeout(resolve, 20 + Math.min(2 * (Date.now() - startedAt), 500)));
   }
   throw new Error(`Gave up waiting for ${describe()}`);
 }

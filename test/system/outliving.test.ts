@@ -1,6 +1,6 @@
 import {describe, expect, test} from 'vitest';
 import type {Cluster} from '../support/cluster.ts';
-import {TWO_HOSTS, expectEveryLineOnce, startCounting} from '../support/counting.ts';
+import {TWO_HOSTS, expectEveryLineOnce, startCounting, whileSilent} from '../support/counting.ts';
 import {heldTraining} from '../support/held-training.ts';
 import {activateTorch, lacks} from '../support/needs.ts';
 import {until} from '../support/run.ts';
@@ -177,7 +177,8 @@ describe.skipIf(lacks('cluster'))('under --outlive', () => {
     const cluster = await useCluster({workers: 3, sharesHome: true});
     const run = await startCounting(cluster, `${OUTLIVE} --max-restarts 1`);
     const {launcher} = await cluster.status();
-    await cluster.signalLauncher('STOP');
+    // A write that it had begun would be made when it wakes, and repeat those lines.
+    await whileSilent(cluster, () => cluster.signalLauncher('STOP'));
     await outlastLeases(cluster);
     await cluster.on('head', 'touch -d "-5 minutes" ~/.local/state/launch/running/*').exits(0);
     const attached = await cluster.on('worker-2', 'launch attach').waitFor('Took over attempt 0');
