@@ -22,7 +22,10 @@ export class EarlyPort {
   askOf(link: AgentLink): void {
     if (this.#isTaken) return;
     // A host that refuses is asked again for the attempt, which then tells why.
-    const held = holdPort(link).catch((error: unknown) => void (isBug(error) && this.onBug(error)));
+    const held = holdPort(link).catch((error: unknown) => {
+      if (isBug(error)) this.onBug(error);
+      return undefined;
+    });
     this.#asked = {link, held};
   }
 
