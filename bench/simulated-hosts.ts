@@ -27,6 +27,7 @@ const ANSWERS = {
     warnings: [],
     problems: [],
   }),
+  sample: () => ({ranks: [], costMs: 0, rooms: []}),
   listen: () => 29_500,
   reach: () => ({routes: [{address: ADDRESS, from: ADDRESS}], ownNameIsUsable: true}),
 };
