@@ -28,11 +28,15 @@ const receive = () => {
   return fill(bytes, lengths.copy(bytes))
 };`;
 
-/** agent/host/kept-program.ts writes that file. Node would load a module at once that it saw named here in full. */
+/**
+ * agent/host/kept-program.ts writes that file, and a pipe in its place must not hold the loader.
+ * Node would load a module at once that it saw named here in full.
+ */
 const FIND_KEPT = `
 const findKept = ({name, digest}) => {
   try {
-    const bytes = fs.readFileSync((env.XDG_CACHE_HOME || env.HOME + "/.cache") + "/launch/${PROGRAMS_FOLDER}/" + name);
+    const file = (env.XDG_CACHE_HOME || env.HOME + "/.cache") + "/launch/${PROGRAMS_FOLDER}/" + name;
+    const bytes = fs.readFileSync(file, {flag: fs.constants.O_NONBLOCK});
     if (require("node:cry" + "pto").createHash("sha256").update(bytes).digest("hex") === digest) return bytes
   } catch {}
 };`;

@@ -1,3 +1,4 @@
+import {execFileSync} from 'node:child_process';
 import {existsSync, readFileSync, readdirSync, statSync, truncateSync, writeFileSync} from 'node:fs';
 import {join} from 'node:path';
 import {expect} from 'vitest';
@@ -24,6 +25,7 @@ test('a host is sent the agent once', async ({box}) => {
 });
 
 test.for<[string, (path: string) => void]>([
+  ['now a pipe', path => execFileSync('sh', ['-c', 'rm "$0" && mkfifo "$0"', path])],
   ['cut short', path => truncateSync(path, 1000)],
   [
     'changed in one bit',
