@@ -44,11 +44,14 @@ test.for<[string, (path: string) => void]>([
   expect(readFileSync(path).equals(whole)).toBe(true);
 });
 
-test('a host that can keep nothing is sent it every time', async ({box}) => {
-  box.env.XDG_CACHE_HOME = box.write('a-file', '');
-  await bytesSent(box);
-  expect(await bytesSent(box)).toBeGreaterThan(ORDERS_BYTES);
-});
+test.for(['/dev/null', '/proc/none'])(
+  'a host whose cache is in %s is sent it every time',
+  async (place, {box}) => {
+    box.env.XDG_CACHE_HOME = place;
+    await bytesSent(box);
+    expect(await bytesSent(box)).toBeGreaterThan(ORDERS_BYTES);
+  },
+);
 
 test('a local job keeps nothing', async ({box}) => {
   await box.job(TWO_HOSTS, 'true').exits(0);

@@ -1,5 +1,5 @@
 import {mkdirSync, renameSync, rmSync, writeFileSync} from 'node:fs';
-import {join} from 'node:path';
+import {dirname, join} from 'node:path';
 import {PROGRAMS_FOLDER} from '../../protocol/markers.ts';
 import {attempt} from '../../system/files/attempt.ts';
 import {cachePlaces, isOwnFolder, uniqueName} from '../../system/files/cache-folder.ts';
@@ -14,9 +14,10 @@ export function keepProgram({name, bytes}: ReceivedProgram): void {
   const [cache = ''] = cachePlaces(process.env);
   const folder = join(cache, PROGRAMS_FOLDER);
   const draft = join(folder, uniqueName());
+  // One at a time, since Node's recursive mkdir never returns under /proc.
+  for (const path of [dirname(cache), cache]) attempt(() => mkdirSync(path, {mode: 0o700}));
+  if (!isOwnFolder(cache)) return;
   const isKept = attempt(() => {
-    mkdirSync(cache, {recursive: true, mode: 0o700});
-    if (!isOwnFolder(cache)) return;
     mkdirSync(folder, {recursive: true});
     writeFileSync(draft, bytes);
     renameSync(draft, join(folder, name));
