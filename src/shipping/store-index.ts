@@ -1,5 +1,4 @@
-import {renameSync, rmSync, writeFileSync} from 'node:fs';
-import {uniqueName} from '../system/files/cache-folder.ts';
+import {replaceFile} from '../system/files/replace-file.ts';
 import {readSealedJson, sealJson} from '../system/files/sealed-json.ts';
 
 /** An entry is the same as before while it has this version. A file's row also says where its content is stored. */
@@ -24,11 +23,5 @@ export const readStoreIndex = (path: string): StoreIndex =>
   (readSealedJson(path) as StoreIndex | undefined) ?? {bundles: [], rows: []};
 
 export function writeStoreIndex(path: string, index: StoreIndex): void {
-  const draft = `${path}.${uniqueName()}`;
-  try {
-    writeFileSync(draft, sealJson(index), {mode: 0o600});
-    renameSync(draft, path);
-  } finally {
-    rmSync(draft, {force: true});
-  }
+  replaceFile(path, sealJson(index), 0o600);
 }

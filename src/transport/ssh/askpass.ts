@@ -1,7 +1,7 @@
-import {renameSync, writeFileSync} from 'node:fs';
 import {join} from 'node:path';
-import {findCacheFolder, uniqueName} from '../../system/files/cache-folder.ts';
+import {findCacheFolder} from '../../system/files/cache-folder.ts';
 import {readIfPossible} from '../../system/files/reading.ts';
+import {replaceFile} from '../../system/files/replace-file.ts';
 import {isExecutable} from '../../system/processes/programs.ts';
 import type {Environment} from '../../text/variables.ts';
 import {withoutComments} from '../shell.ts';
@@ -15,11 +15,7 @@ const SCRIPT = `#!/bin/sh\nmarker=${UNANSWERED}\n${withoutComments(askpass)}`;
 function install(env: Environment): string | undefined {
   try {
     const path = join(findCacheFolder(env), 'askpass');
-    if (readIfPossible(path) !== SCRIPT) {
-      const draft = `${path}.${uniqueName()}`;
-      writeFileSync(draft, SCRIPT, {mode: 0o700});
-      renameSync(draft, path);
-    }
+    if (readIfPossible(path) !== SCRIPT) replaceFile(path, SCRIPT, 0o700);
     return isExecutable(path) ? path : undefined;
   } catch {
     return undefined;
