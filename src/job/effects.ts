@@ -1,18 +1,15 @@
-import {resolve} from 'node:path';
 import {describeLeaving, type PoolHost} from '../hosts/host-keeper.ts';
 import type {LinkEnd} from '../hosts/link.ts';
 import type {HostPool} from '../hosts/pool.ts';
 import {findUnfitSlots} from '../plan/device-mask.ts';
-import {UnfitHostsError, type HostProblem} from '../plan/host-problems.ts';
+import type {HostProblem} from '../plan/host-problems.ts';
 import {planRanks} from '../plan/plan.ts';
 import type {SlottedHost} from '../plan/selection.ts';
 import type {StopCause} from '../protocol/outliving.ts';
 import {Adrift} from '../run/controls.ts';
-import {needsFreeDevices} from '../run/devices/terms.ts';
 import type {Checkpoints} from '../shipping/checkpoint/checkpoints.ts';
 import {deferred, ignore, onAbort} from '../system/promises.ts';
-import {UsageError, isBug} from '../text/errors.ts';
-import {ascending} from '../text/number-list.ts';
+import {UsageError} from '../text/errors.ts';
 import {plural, withoutFullStop} from '../text/wording.ts';
 import {announceAdoption, announceAttempt, announceRestart} from './announce.ts';
 import {Attempt} from './attempt.ts';
@@ -20,23 +17,13 @@ import type {Assembly, LiveHost} from './choose-hosts.ts';
 import type {JobContext} from './context.ts';
 import {MachineLoop} from './machine/loop.ts';
 import {restoreMachine} from './machine/saved.ts';
-import {
-  Job,
-  type Effect,
-  type Ending,
-  type Event,
-  type Notice,
-  type Outage,
-  type Policy,
-} from './machine/state.ts';
+import {Job, type Effect, type Ending, type Event, type Notice, type Policy} from './machine/state.ts';
 import {describeNotice} from './notices.ts';
 import type {Adoption} from './outliving/adoption.ts';
 import type {CrewKeeper} from './outliving/crew-keeper.ts';
-import {findDeviceLoss, preload, prepareAttempt, recheckDevices, type Prepared} from './prepare.ts';
-import {withNewTable} from './rank-table.ts';
-import {onEach, type Members} from './rendezvous.ts';
-import type {GivenRankTable, JobSpec} from './spec.ts';
-import type {ResetNews, TableWatch} from './table-watch.ts';
+import {findDeviceLoss, preload, type Prepared} from './prepare.ts';
+import {Rounds} from './rounds.ts';
+import type {JobSpec} from './spec.ts';
 
 function policyOf(spec: JobSpec, {hosts, wanted, minHosts}: Assembly, isLastAttempt: boolean): Policy {
   const {maxRestarts, fatalExitCodes, graceMs, hangTimeoutMs, growAfterMs, reset, share} = spec;
@@ -74,13 +61,12 @@ export class JobEffects {
   readonly #hosts: Map<string, LiveHost>;
   readonly #listed: ReadonlyMap<string, SlottedHost>;
   readonly #loop: MachineLoop<Prepared>;
+  readonly #rounds: Rounds;
   readonly #ending = deferred<Ending>();
   readonly #warned = new Set<string>();
   /** Those on which the ranks of this attempt are gone. */
   readonly #emptied = new Set<string>();
   private readonly checkpoints: Checkpoints | undefined;
-  #round = new AbortController();
-  #tableWatch: TableWatch | undefined;
 
   constructor(
     private readonly context: JobContext,
@@ -104,6 +90,7 @@ export class JobEffects {
       effect => this.#perform(effect),
       error => this.#onBug(error),
     );
+    this.#rounds = new Rounds(context, pool, this.#hosts, this.#loop, extras);
   }
 
   get job(): Job {
@@ -201,7 +188,7 @@ export class JobEffects {
   #letGo(reason: Error): void {
     if (this.job.phase === 'ended') return;
     this.#loop.halt();
-    this.#round.abort();
+    this.#rounds.cancel();
     this.checkpoints?.pause();
     this.attempt?.leave();
     this.pool.leave();
@@ -242,17 +229,16 @@ export class JobEffects {
   #onBug(error: unknown): void {
     const {controls} = this.context.run;
     controls.fail(error);
-    this.#round.abort();
+    this.#rounds.cancel();
     this.#ending.reject(controls.stopping.reason as Error);
   }
 
   #perform(effect: Effect<Prepared>): void {
     switch (effect.kind) {
       case 'prepare':
-        this.#round = new AbortController();
-        return void this.#prepare(effect, this.#round.signal).catch((error: unknown) => this.#onBug(error));
+        return void this.#rounds.begin(effect).catch((error: unknown) => this.#onBug(error));
       case 'cancelPrepare':
-        return this.#round.abort();
+        return this.#rounds.cancel();
       case 'start':
         return this.#start(effect.attempt, effect.plan);
       case 'catchUp':
@@ -274,86 +260,6 @@ export class JobEffects {
       case 'finish':
         return this.#ending.resolve(effect.ending);
     }
-  }
-
-  async #prepare(
-    {round, hosts: names, rechecksDevices}: Extract<Effect, {kind: 'prepare'}>,
-    signal: AbortSignal,
-  ): Promise<void> {
-    const {spec, run, earlyPort} = this.context;
-    const attempt = {jobId: run.id, number: this.job.attempts, earlyPort};
-    let kind: Outage['kind'] = 'launch';
-    try {
-      const outdated = this.#membersNamed(names).filter(({host}) => this.pool.isOutdated(host.name));
-      if (outdated.length > 0) await onEach(outdated, live => this.#renew(live, signal));
-      const hosts = this.#membersNamed(names);
-      const [first] = hosts;
-      kind = 'device-fault';
-      if (rechecksDevices) await onEach(hosts, live => recheckDevices(live, signal));
-      kind = 'launch';
-      const securing = this.#secureDevices(hosts, signal);
-      // That may take hours. A job that only warns has its other steps go on beside it.
-      if (spec.devices && needsFreeDevices(spec.devices)) await securing;
-      else securing.catch(ignore);
-      if (this.checkpoints) await this.checkpoints.restore(names, attempt.number, signal);
-      const {rankTable} = spec;
-      const [current] =
-        typeof rankTable === 'object'
-          ? await onEach([first], () => this.#withCurrentTable(rankTable, signal))
-          : [];
-      const plan = await prepareAttempt(hosts, current ?? spec, attempt, signal);
-      await securing;
-      await this.extras.crews?.form(plan, this.job, signal);
-      this.#loop.dispatch({kind: 'prepared', round, plan});
-    } catch (error) {
-      if (signal.aborted && !isBug(error)) return;
-      if (!(error instanceof UnfitHostsError)) throw error;
-      const outages = error.problems.map(problem => ({...problem, kind}));
-      this.#loop.dispatch({kind: 'prepareFailed', round, outages});
-    }
-  }
-
-  async #secureDevices(members: Members, signal: AbortSignal): Promise<void> {
-    const {claim, run} = this.context;
-    const holdings = members.map(({host, link, facts}) => ({
-      host: {listed: host, link, facts},
-      slots: host.slots,
-    }));
-    for (const warning of await claim.secure(holdings, signal)) run.reporter.warn(warning);
-  }
-
-  #membersNamed(names: readonly string[]): Members {
-    const [first, ...others] = names.flatMap(name => this.#hosts.get(name) ?? []);
-    if (!first) throw new Error('the machine chose no host');
-    return [first, ...others];
-  }
-
-  async #renew(live: LiveHost, signal: AbortSignal): Promise<void> {
-    const {name} = live.host;
-    await this.checkpoints?.hasSettled(signal);
-    const facts = await this.pool.renewSetup(name, signal);
-    signal.throwIfAborted();
-    this.#hosts.set(name, {...live, facts: {...facts, inventory: live.facts.inventory}});
-  }
-
-  async #withCurrentTable(given: GivenRankTable, signal: AbortSignal): Promise<JobSpec> {
-    const {spec, run} = this.context;
-    const {TableWatch} = await import('./table-watch.ts');
-    this.#tableWatch ??= new TableWatch({
-      path: given.path,
-      resetFile: resolve(spec.setup.workdir, spec.setup.resetFile ?? ''),
-      timeoutMs: spec.reset.timeoutMs,
-      caller: spec.connection.caller,
-      clock: run.clock,
-      readNews: () => this.#readResetNews(),
-      say: text => run.reporter.say(text),
-    });
-    return withNewTable(spec, given, (await this.#tableWatch.read(signal)) ?? given.text);
-  }
-
-  #readResetNews(): ResetNews {
-    const times = [...this.#hosts.keys()].flatMap(host => this.pool.resetFileOn(host)?.retryTime ?? []);
-    return {retryTime: ascending(times).at(-1), hasSeenFault: this.job.faults.hasSeenAny};
   }
 
   #start(number: number, prepared: Prepared): void {
