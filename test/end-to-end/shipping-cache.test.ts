@@ -72,3 +72,12 @@ test('LAUNCH_CACHE_LIMIT bounds the cache, and what does not fit is shipped all 
   box.env.LAUNCH_CACHE_LIMIT = 'lots';
   expect((await box.launch('--sync true').exits(2)).stderr).toContain('LAUNCH_CACHE_LIMIT must be a size');
 });
+
+test.for(['/dev/null', '/proc/none/deeper'])(
+  'a cache that cannot be in %s is in TMPDIR',
+  async (place, {box}) => {
+    box.env.XDG_CACHE_HOME = place;
+    const {stdout} = await box.job('--sync --no-prefix', 'pwd').exits(0);
+    expect(stdout).toContain(`${box.env.TMPDIR}/launch-cache-`);
+  },
+);

@@ -1,8 +1,8 @@
 import {mkdirSync} from 'node:fs';
-import {dirname, join} from 'node:path';
+import {join} from 'node:path';
 import {PROGRAMS_FOLDER} from '../../protocol/markers.ts';
 import {attempt} from '../../system/files/attempt.ts';
-import {cachePlaces, isOwnFolder} from '../../system/files/cache-folder.ts';
+import {cachePlaces, openCache} from '../../system/files/cache-folder.ts';
 import {replaceFile} from '../../system/files/replace-file.ts';
 
 export interface ReceivedProgram {
@@ -14,9 +14,7 @@ export interface ReceivedProgram {
 export function keepProgram({name, bytes}: ReceivedProgram): void {
   const [cache = ''] = cachePlaces(process.env);
   const folder = join(cache, PROGRAMS_FOLDER);
-  // One at a time, since Node's recursive mkdir never returns under /proc.
-  for (const path of [dirname(cache), cache]) attempt(() => mkdirSync(path, {mode: 0o700}));
-  if (!isOwnFolder(cache)) return;
+  if (!openCache(cache)) return;
   attempt(() => {
     mkdirSync(folder, {recursive: true});
     replaceFile(join(folder, name), bytes);

@@ -3,7 +3,9 @@ import {join} from 'node:path';
 import {HostError} from '../../text/errors.ts';
 import type {Environment} from '../../text/variables.ts';
 import {homeOf} from '../caller.ts';
+import {attempt} from './attempt.ts';
 import {isPermitted} from './reading.ts';
+import {ancestorsOf} from './tree.ts';
 
 /** The same two places in which receive-node.sh keeps a Node. */
 export const cachePlaces = (env: Environment): string[] => [
@@ -23,17 +25,16 @@ export function isOwnFolder(path: string): boolean {
   }
 }
 
+/** Returns whether the place can serve as a cache. */
+export function openCache(place: string): boolean {
+  // One at a time, since Node's recursive mkdir never returns under /proc.
+  for (const folder of [...ancestorsOf(place), place]) attempt(() => mkdirSync(folder, {mode: 0o700}));
+  return isOwnFolder(place) && attempt(() => chmodSync(place, 0o700));
+}
+
 export function findCacheFolder(env: Environment): string {
-  for (const place of cachePlaces(env)) {
-    try {
-      mkdirSync(place, {recursive: true, mode: 0o700});
-      if (!isOwnFolder(place)) continue;
-      chmodSync(place, 0o700);
-      return place;
-    } catch {
-      // The next place may do.
-    }
-  }
+  const place = cachePlaces(env).find(openCache);
+  if (place !== undefined) return place;
   throw new HostError(`neither ${cachePlaces(env).join(' nor ')} can be written. Set XDG_CACHE_HOME there.`);
 }
 
