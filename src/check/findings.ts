@@ -1,7 +1,7 @@
 import {findUnfitSlots} from '../plan/device-mask.ts';
 import type {SlottedHost} from '../plan/selection.ts';
 import {describeUnshared} from '../plan/variable-sources.ts';
-import type {HostFacts, Inspection, Inventory} from '../protocol/host-facts.ts';
+import type {HostFacts, Inspection} from '../protocol/host-facts.ts';
 import {findClashes, describeBySlot, type SlotState} from '../run/devices/slots.ts';
 import {groupBy} from '../text/group-by.ts';
 import {foldNumbers} from '../text/number-list.ts';
@@ -44,6 +44,7 @@ export interface Examination {
   readonly facts: HostFacts;
   readonly inspection: Inspection;
   readonly slots: readonly SlotState[];
+  readonly picksDevices: boolean;
   /** Beyond what the round trip leaves uncertain. */
   readonly clockSkewMs: number;
   /** The launcher's variables that it has, and some other host has not. */
@@ -55,7 +56,7 @@ export interface Examination {
 const LOW_SPACE_BYTES = 1024 ** 3;
 const MAX_SKEW_MS = 2000;
 
-function judgeDevices(host: SlottedHost, inventory: Inventory, slots: readonly SlotState[]): Verdict {
+function judgeDevices({host, inspection: {inventory}, slots, picksDevices}: Examination): Verdict {
   const kinds = [...groupBy(inventory.devices, ({name}) => name)].map(
     ([name, {length}]) => `${length} x ${name}`,
   );
@@ -73,7 +74,7 @@ function judgeDevices(host: SlottedHost, inventory: Inventory, slots: readonly S
     },
     clashes.length > 0 && {
       short: `slot ${foldNumbers(clashes.map(({slot}) => slot))} busy`,
-      fix: `${describeBySlot(clashes)}. --devices N picks free ones.`,
+      fix: `${describeBySlot(clashes)}. ${picksDevices ? 'The job would pick others.' : '--devices N picks free ones.'}`,
     },
   ].filter(note => note !== false);
   if (notes.length === 0) return {topic: 'devices', level: 'ok', value};
@@ -132,7 +133,7 @@ function judgePython({python: value = 'none'}: Inspection, problem: string | und
 }
 
 export function judgeHost(examination: Examination): Finding[] {
-  const {host, facts, inspection, slots, clockSkewMs, unshared, pythonProblem} = examination;
+  const {host, facts, inspection, clockSkewMs, unshared, pythonProblem} = examination;
   const packages = Object.entries(inspection.packages).map(([name, version]) => `${name} ${version}`);
   const failed = facts.problems.map(({topic, reason}): Verdict => ({
     topic,
@@ -147,7 +148,7 @@ export function judgeHost(examination: Examination): Finding[] {
     ...(facts.command.length > 0 ? [{topic: 'script', level: 'ok', value: 'ok'} as const] : []),
     judgePython(inspection, pythonProblem),
     {topic: 'packages', level: 'ok', value: packages.join(', ') || 'no framework'},
-    judgeDevices(host, inspection.inventory, slots),
+    judgeDevices(examination),
     judgeSpace(
       'disk',
       facts.freeDiskBytes,

@@ -32,7 +32,7 @@ const failed = (topic: Finding['topic'], {host, reason}: HostProblem): Finding =
 async function examineHost(
   {clock, controls}: Run,
   {host, link, facts}: LiveHost,
-  known: Pick<Examination, 'slots' | 'unshared' | 'pythonProblem'>,
+  known: Pick<Examination, 'slots' | 'picksDevices' | 'unshared' | 'pythonProblem'>,
 ): Promise<Finding[]> {
   const {stopping: signal} = controls;
   try {
@@ -97,6 +97,7 @@ async function examineAll(run: Run, pool: HostPool, spec: JobSpec): Promise<Chec
     ...live.map((one, index) =>
       examineHost(run, one, {
         slots: slots[index] ?? [],
+        picksDevices: spec.devices?.pick !== undefined,
         unshared: variables.hosts[index]?.unshared ?? [],
         pythonProblem: pythonProblems.get(one.host.name),
       }),

@@ -174,7 +174,8 @@ describe.skipIf(lacks('linux'))('--devices', () => {
   test('check names who has the devices, and says whether enough are left', async ({box}) => {
     useGpus(box, [{}, COLLEAGUE]);
     const {stdout} = await box.launch('check --devices 1').exits(0);
-    expect(stdout).toContain(`slot 1: in use by train.py of ${ME}.`);
+    expect(stdout).toContain(`slot 1: in use by train.py of ${ME}. The job would pick others.`);
+    expect((await box.launch('check').exits(0)).stdout).toContain('--devices N picks free ones.');
     expect((await box.launch('check --devices 2').exits(69)).stdout).toContain('needs 2 free devices');
     await box.launch('check --devices 2 --wait-for-devices 1h').exits(0);
     await box.launch('check --devices 3 --wait-for-devices 1h').exits(69);

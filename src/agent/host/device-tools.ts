@@ -73,7 +73,7 @@ async function list(
     if (result.code === undefined) break;
   }
   throw new HostError(
-    `${firstFailure ?? tool}\nRepair the device or its driver, or add --accelerator cpu to run without.`,
+    `${firstFailure ?? tool}\nRepair the device or its driver. A job can run without, with --accelerator cpu.`,
   );
 }
 
