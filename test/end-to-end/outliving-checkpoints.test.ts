@@ -24,8 +24,10 @@ test('a launcher that dies in mid-restore leaves the last whole snapshot to the 
 });
 
 test('a torn save does not spoil the whole ones that were made with no launcher', async ({box}) => {
+  // The folders come first. An agent that finds one late cannot tell that its files were renamed into it.
   const script = `
     if [ $LAUNCH_ATTEMPT != 0 ]; then echo starts with ck/*/*; exit; fi
+    mkdir -p ck/step-1 ck/step-2
     save() { mkdir -p ck/step-$1; echo $1 > part; mv part ck/step-$1/shard-$RANK; }
     echo ready; ${waitForFile(`${box.root}/go`)}
     save 1; save 2; touch ${box.root}/saved-$RANK
