@@ -6,5 +6,7 @@ export const Kept = v.object({
   path: v.string(),
   /** Null if the host could not be asked. It may then hold nothing. */
   bytes: v.nullable(v.number()),
+  /** It is in a container's own files, and is gone once that container is. */
+  inContainer: v.optional(v.literal(true)),
 });
 export type Kept = v.InferOutput<typeof Kept>;

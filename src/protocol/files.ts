@@ -63,5 +63,9 @@ export const SafeFile = v.object({path: v.string(), stamp: v.string()});
 export type SafeFile = v.InferOutput<typeof SafeFile>;
 
 /** Where a copy is, and the bytes of what was made in it. */
-export const KeptCopy = v.object({path: v.string(), bytes: v.number()});
+export const KeptCopy = v.object({
+  path: v.string(),
+  bytes: v.number(),
+  inContainer: v.optional(v.literal(true)),
+});
 export type KeptCopy = v.InferOutput<typeof KeptCopy>;

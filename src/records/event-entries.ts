@@ -30,8 +30,8 @@ export function changeOf(event: EventBody): Change | undefined {
     case 'task':
       return {type: 'task', index: event.index, progress: toProgress(event.task)};
     case 'copy': {
-      const {state, host, path, bytes} = event;
-      return {type: 'copy', state, host, path, bytes};
+      const {state, host, path, bytes, inContainer} = event;
+      return {type: 'copy', state, host, path, bytes, inContainer};
     }
     case 'ended': {
       const {state, exitCode, failure, summary, leftovers, kept, progress} = event;

@@ -235,9 +235,9 @@ export class StatusBuilder {
       case 'joined':
         return void this.#joined.set(entry.host.name, entry.host);
       case 'copy': {
-        const {state, host, path, bytes} = entry;
+        const {state, host, path, bytes, inContainer} = entry;
         if (state === 'removed') this.#copies.delete(`${host} ${path}`);
-        else this.#copies.set(`${host} ${path}`, {host, path, bytes});
+        else this.#copies.set(`${host} ${path}`, {host, path, bytes, ...(inContainer && {inContainer})});
         return;
       }
       case 'agent':

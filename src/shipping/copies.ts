@@ -63,7 +63,7 @@ export class JobCopies {
     const copy = this.nameFor(host, part);
     const path = await this.uploader.placeTree(call, tree, copy);
     this.#paths.set(copy.name, path);
-    this.#tell('made', host, copy, null);
+    this.#tell('made', host, copy);
     return {copy, path};
   }
 
@@ -77,23 +77,29 @@ export class JobCopies {
     const call = callsTo(link, this.run.controls.hurrying);
     try {
       const left = await dropAndRelease(call, copy, safe);
-      if (left) return this.#tell('kept', host, copy, left.bytes);
-      this.#tell('removed', host, copy, null);
+      if (left) return this.#tell('kept', host, copy, left);
+      this.#tell('removed', host, copy);
       return undefined;
     } catch (error) {
       if (isBug(error)) this.run.controls.fail(error);
-      return this.#tell('kept', host, copy, null);
+      return this.#tell('kept', host, copy);
     }
   }
 
   /** For a copy in which no rank or task has run. It may hold what `--setup` made, or be half made. */
   async discard(link: Pick<AgentLink, 'call'>, host: string, copy: Copy): Promise<void> {
     await link.call('removeCopy', {copy}, {signal: this.run.controls.hurrying}).catch(ignore);
-    if (this.#paths.has(copy.name)) this.#tell('removed', host, copy, null);
+    if (this.#paths.has(copy.name)) this.#tell('removed', host, copy);
   }
 
-  #tell(state: 'made' | 'kept' | 'removed', host: string, {name}: Copy, bytes: number | null): Kept {
-    const folder = {host, path: this.#paths.get(name) ?? name, bytes};
+  #tell(state: 'made' | 'kept' | 'removed', host: string, {name}: Copy, left?: KeptCopy): Kept {
+    const path = this.#paths.get(name) ?? name;
+    const folder = {
+      host,
+      path,
+      bytes: left?.bytes ?? null,
+      ...(left?.inContainer && {inContainer: left.inContainer}),
+    };
     if (state === 'removed') this.#paths.delete(name);
     this.run.reporter.emit({type: 'copy', state, ...folder});
     return folder;

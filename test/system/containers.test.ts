@@ -83,9 +83,15 @@ describe.skipIf(lacks('cluster', 'apptainer'))('in an Apptainer container with n
     const inMemory = cluster.launch(
       '--input tasks.yaml --remote-node /in-image --container-command',
       ownHome,
-      'true',
+      'touch',
+      'made',
     );
-    expect((await inMemory.exits(0)).stderr).toContain('goes with the container');
+    expect((await inMemory.exits(0)).stderr).toMatch(
+      /goes with the container[^]*lost if its container has ended/,
+    );
+    expect((await cluster.status()).kept).toMatchObject([{host: 'worker-0', inContainer: true}]);
+    const inHome = cluster.launch('--input tasks.yaml touch made');
+    expect((await inHome.exits(0)).stderr).toMatch(/is kept:\n.*@worker-0 \(0\w*\)\n/);
 
     const failed = await cluster.launch('--container-command', 'apptainer exec absent.sif', 'true').exits(69);
     expect(failed.stderr).toMatch(/worker-0: --container-command ended before[^]*\| FATAL.*absent\.sif/);

@@ -1,5 +1,5 @@
 import {statfsSync} from 'node:fs';
-import {IN_CONTAINER} from '../../protocol/containers.ts';
+import {IN_CONTAINER, isInContainer} from '../../protocol/containers.ts';
 import type {HostFacts} from '../../protocol/host-facts.ts';
 import {cachePlaces} from '../../system/files/cache-folder.ts';
 import {statOf} from '../../system/files/reading.ts';
@@ -21,16 +21,17 @@ function isOwnTmpfs(path: string, device: number): boolean {
   return statfsSync(path).type === TMPFS && ofHost.length > 0 && !ofHost.includes(`0:${minor}`);
 }
 
-function isCopyInContainer(cwd: string): boolean {
-  const isCopy = cachePlaces(process.env).some(cache => cwd.startsWith(`${cache}/`));
-  const device = statOf(cwd)?.dev;
-  if (!isCopy || device === undefined) return false;
+/** Whether it lasts only as long as the container that `--container-command` has put the agent in. */
+export function goesWithContainer(path: string): boolean {
+  const device = isInContainer(process.env) ? statOf(path)?.dev : undefined;
+  if (device === undefined) return false;
   const isInRoot = device === statOf('/')?.dev && PASSING_FILE_SYSTEMS.includes(statfsSync('/').type);
-  return isInRoot || isOwnTmpfs(cwd, device);
+  return isInRoot || isOwnTmpfs(path, device);
 }
 
 /** What is amiss with the container that the agent runs in. */
 export function findContainerFaults(cwd: string): HostFacts['warnings'] {
-  const reasons = [process.pid === 1 && NO_INIT, isCopyInContainer(cwd) && NO_DISK];
+  const isCopy = cachePlaces(process.env).some(cache => cwd.startsWith(`${cache}/`));
+  const reasons = [process.pid === 1 && NO_INIT, isCopy && goesWithContainer(cwd) && NO_DISK];
   return reasons.flatMap(reason => (reason ? {topic: 'container', reason} : []));
 }

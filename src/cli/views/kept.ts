@@ -3,7 +3,10 @@ import {foldHosts} from '../../plan/host-names.ts';
 import type {JobStatus} from '../../records/status.ts';
 import {formatSize} from '../../text/quantities.ts';
 
-const sizeOf = ({bytes}: Kept): string => (bytes === null ? 'size unknown' : formatSize(bytes));
+function describeFolder({host, path, bytes, inContainer}: Kept): string {
+  const size = bytes === null ? 'size unknown' : formatSize(bytes);
+  return `${host}:${path} (${size}${inContainer ? ', but lost if its container has ended' : ''})`;
+}
 
 /** Names what a job has on its hosts and did not fetch, with the commands for it. At most `shown` folders are listed. */
 export function describeKept({id, kept}: Pick<JobStatus, 'id' | 'kept'>, shown: number): string | undefined {
@@ -12,7 +15,7 @@ export function describeKept({id, kept}: Pick<JobStatus, 'id' | 'kept'>, shown: 
   const largestFirst = kept.toSorted((a, b) => (b.bytes ?? 0) - (a.bytes ?? 0));
   const lines = [
     isCertain ? 'What was written and not fetched is kept:' : 'Whatever was written and not fetched is kept:',
-    ...largestFirst.slice(0, shown).map(folder => `${folder.host}:${folder.path} (${sizeOf(folder)})`),
+    ...largestFirst.slice(0, shown).map(describeFolder),
   ];
   if (kept.length > shown)
     lines.push(`and ${kept.length - shown} more, which \`launch status ${id} --json\` lists`);
