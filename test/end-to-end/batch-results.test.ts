@@ -26,6 +26,25 @@ here = pathlib.Path(__file__).resolve().parent
 pathlib.Path("results/score").write_text(sys.argv[1] + pathlib.Path("results/baseline").read_text())
 `;
 
+/** As on a busy host, TaskVine's monitor is held up before and after it first tells its child to go on. */
+const LATE_MONITOR = `
+#define _GNU_SOURCE
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+static void lag(void) { for (clock_t end = clock() + CLOCKS_PER_SEC / 4; clock() < end;); }
+int kill(pid_t pid, int number) {
+  static int resumed;
+  int isLate = number == SIGCONT && strstr(program_invocation_short_name, "monitor") && !resumed++;
+  if (isLate) lag();
+  int result = syscall(SYS_kill, pid, number);
+  if (isLate) lag();
+  return result;
+}`;
+
 for (const engine of ['builtin', 'taskvine']) {
   describe.skipIf(engine === 'taskvine' && lacks('taskvine'))(`the ${engine} engine`, () => {
     function batch(box: Sandbox, options: string) {
@@ -186,6 +205,19 @@ for (const engine of ['builtin', 'taskvine']) {
       const names = ['out', 'extra', 'stray', 'hosts', 'model.py'];
       expect(names.flatMap(name => keptTexts(name, status))).toEqual(['extra', 'stray']);
     });
+
+    test.runIf(engine === 'taskvine' && !lacks('compiler'))(
+      'sees the end of a task that is quicker than its monitor',
+      async ({box}) => {
+        box.write('late.c', LATE_MONITOR);
+        await box.shell('cc -shared -fPIC -o late.so late.c').exits(0);
+        box.env.LD_PRELOAD = box.path('late.so');
+        box.write('tasks.json', [{command: 'exit 3', memory: '100M'}]);
+        const {stderr} = await batch(box, '--env LD_PRELOAD --timeout 30 tasks.json').exits(1);
+        expect(stderr).not.toContain('memory is not measured');
+        expect((await box.status()).tasks).toMatchObject([{exitCode: 3}]);
+      },
+    );
 
     test.runIf(engine === 'taskvine')(
       "keeps every attempt's outputs that an outside worker sends",

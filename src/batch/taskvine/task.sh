@@ -3,7 +3,7 @@ sandbox=$PWD
 
 # To end a task, TaskVine 7.16 kills a process group that does not hold it, and gives its devices to the next one.
 # So a task makes a group of its own, which ends at its time limit, or once the worker has removed its sandbox.
-# The watcher also goes with the group's leader, since TaskVine's resource monitor may wait for every process.
+# It ends with its leader too.
 lead_own_group() {
   [ -n "$3" ] || exec timeout -k "$2" "$1" sh launch.sh $$
   (trap '' TERM; { while [ -d "$sandbox" ] && kill -0 "$3"; do sleep 1; done; kill -s KILL -- "-$3"; } &) >/dev/null 2>&1

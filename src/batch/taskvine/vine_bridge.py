@@ -29,6 +29,11 @@ MODES = {
     "min-waste": "min waste",
     "bucketing": "exhaustive bucketing",
 }
+# TaskVine 7.16's monitor never ends if its command has ended before it has noted that command's process id.
+# The next thing that it does is to close its own stdout.
+AWAIT_MONITOR = (
+    "n=0; while [ /proc/$PPID/fd/1 -ef /proc/$$/fd/1 ] && [ $((n += 1)) != 500 ]; do sleep 0.01; done"
+)
 
 Message = dict[str, Any]
 
@@ -121,7 +126,7 @@ def tell(**message: object) -> None:
 
 def monitor_works(folder: str) -> bool:
     """It crashes, and every task with it, on a machine that has no address but loopback."""
-    words = ["resource_monitor", "--with-output-files=probe", "--sh", "true"]
+    words = ["resource_monitor", "--with-output-files=probe", "--sh", AWAIT_MONITOR]
     try:
         return subprocess.run(words, cwd=folder, capture_output=True, timeout=20).returncode == 0
     except (OSError, subprocess.TimeoutExpired):
@@ -218,6 +223,8 @@ class Bridge:
     def submit(self, order: Message) -> None:
         if "call" in order:
             task = self.vine.FunctionCall(LIBRARY, "call", *order["call"])
+        elif self.is_monitoring:
+            task = self.vine.Task(f"{AWAIT_MONITOR}; exec sh launch.sh")
         else:
             task = self.vine.Task("exec sh launch.sh")
         for name, value in order["settings"].items():
