@@ -31,8 +31,8 @@ export default defineConfig({
       },
     ],
     setupFiles: 'test/support/seed.ts',
-    // A test waits for much of its time, so it takes four to keep two cores busy.
-    maxWorkers: 4,
+    // A test waits for much of its time, so it takes five to keep two cores busy.
+    maxWorkers: 5,
     sequence: {sequencer: FileOrder},
     testTimeout: 120_000,
     hookTimeout: 120_000,

@@ -10,7 +10,7 @@ const COUNTER = `
 count=0
 until [ -e stop ]; do
   if [ -e pause ]; then echo $((count - 1)) > paused-$RANK; while [ -e pause ]; do sleep 0.02; done; fi
-  seq $count $((count + 99)); count=$((count + 100)); sleep 0.02
+  seq $count $((count + 99)); count=$((count + 100)); sleep 0.05
 done
 echo $count > count-$RANK`;
 

@@ -135,7 +135,7 @@ export const test = base.extend<{box: Sandbox}>({
 export const TWO_HOSTS = '--transport local --hostfile hosts';
 
 /** Shell text that waits for a file. */
-export const waitForFile = (name: string) => `until [ -e ${name} ]; do sleep 0.02; done`;
+export const waitForFile = (name: string) => `until [ -e ${name} ]; do sleep 0.05; done`;
 
 /** Shell text that idles, and still runs its traps at once. */
 export const IDLE = 'while :; do sleep 1000 & wait $!; done';

@@ -1,4 +1,7 @@
-import {describe, expect} from 'vitest';
+import {mkdtempSync, rmSync} from 'node:fs';
+import {tmpdir} from 'node:os';
+import {join} from 'node:path';
+import {beforeAll, describe, expect} from 'vitest';
 import {CHECKOUT} from '../support/folder.ts';
 import {activateTorch, lacks} from '../support/needs.ts';
 import {Run} from '../support/run.ts';
@@ -11,19 +14,32 @@ const COPY = `
 mkdir source && (cd "$CHECKOUT" && git ls-files -z --cached --others --exclude-standard | tar -c --null -T - --ignore-failed-read) | tar -x -C source`;
 
 const SOURCES = {
-  'a tarball': `ln -s "$CHECKOUT/node_modules" source/node_modules; (cd source && npm pack); package=$(echo "$PWD"/source/*.tgz)`,
-  'a git URL': `(cd source && git init -q && git add . && git -c user.name=test -c user.email=test@localhost commit -qm copy); package=git+file://$PWD/source`,
+  'a tarball': 'package=$TARBALL',
+  'a git URL': `${COPY}; (cd source && git init -q && git add . && git -c user.name=test -c user.email=test@localhost commit -qm copy); package=git+file://$PWD/source`,
 };
 
+let tarball = '';
+
 const runIn = (cwd: string, script: string) =>
-  new Run(['bash', '--norc', '-ec', script], {cwd, env: {...process.env, CHECKOUT}}).exits(0);
+  new Run(['bash', '--norc', '-ec', script], {cwd, env: {...process.env, CHECKOUT, TARBALL: tarball}}).exits(
+    0,
+  );
+
+beforeAll(async () => {
+  if (lacks('packaging')) return undefined;
+  const folder = mkdtempSync(join(tmpdir(), 'rankrun-tarball-'));
+  const pack = 'ln -s "$CHECKOUT/node_modules" source; (cd source && npm pack); mv source/*.tgz rankrun.tgz';
+  await runIn(folder, `${COPY}\n${pack}; rm -rf source`);
+  tarball = join(folder, 'rankrun.tgz');
+  return () => rmSync(folder, {recursive: true});
+}, 400_000);
 
 describe.skipIf(lacks('packaging', 'openssh'))('installed outside the checkout', () => {
   test.for(Object.entries(SOURCES))(
     'from %s, launch runs a job over SSH',
     {timeout: 400_000},
     async ([, prepare], {box}) => {
-      const script = `${COPY}\n${prepare}\nmkdir user; npm install --prefix user --no-audit --no-fund "$package"; rm -rf source`;
+      const script = `${prepare}\nmkdir user; npm install --prefix user --no-audit --no-fund "$package"; rm -rf source`;
       await runIn(box.dir, script);
       const server = await SshServer.start(box);
       const run = await box
@@ -73,8 +89,8 @@ describe.skipIf(lacks('packaging', 'cluster', 'torch'))('the library, installed 
       box.write('user/package.json', '{"type": "module"}');
       box.write('user/train.ts', CONSUMER);
       const compile = '"$CHECKOUT/node_modules/.bin/tsc" --strict --module nodenext --target es2022 train.ts';
-      const install = `cd user; npm install --no-audit --no-fund "$package"; rm -rf ../source; ${compile}`;
-      await runIn(box.dir, `${COPY}\n${SOURCES['a tarball']}\n${install}; cp -r . '${cluster.path('user')}'`);
+      const install = `cd user; npm install --no-audit --no-fund "$TARBALL"; ${compile}`;
+      await runIn(box.dir, `${install}; cp -r . '${cluster.path('user')}'`);
       const {lines, stderr} = await cluster.on('head', 'node user/train.js').exits(0);
       const ranks = [0, 1, 2, 3, 4, 5].map(
         rank => `worker-${rank >> 2} ${rank} rank ${rank} of 6: the ranks add up to 15`,

@@ -149,7 +149,11 @@ export const CONFIGURATIONS: Record<string, Configuration> = {
     by: 'openssh',
   },
   'a ProxyCommand': {config: 'Host gpu\nProxyCommand ssh -F HERE/config -W %h:%p gate', by: 'openssh'},
-  'a ProxyCommand that bars the way': {config: 'ProxyCommand false', refusal: 'gpu: its ProxyCommand ended'},
+  'a ProxyCommand that bars the way': {
+    config: 'ProxyCommand false',
+    refusal: 'gpu: its ProxyCommand ended',
+    options: ['--connect-timeout 5', ''],
+  },
   'a ProxyCommand that is not installed': {
     config: 'ProxyCommand no-such-proxy %h',
     refusal: 'no-such-proxy: not found',
