@@ -52,7 +52,7 @@ import {
 
 const hostList = fromString(parseHostList);
 const sshUser = fromString((text, source) => at(source, () => parseUser(text)));
-const variable = fromString((text, source, {env}) => parseEnvOption(text, env, source));
+const variable = fromString((text, source, {env}) => parseEnvOption(nonEmpty(text, source), env, source));
 const filter = (mode: Filter['mode']): ValueType<Filter, string> =>
   fromString(text => parseFilter(mode, text));
 

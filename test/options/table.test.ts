@@ -165,6 +165,12 @@ test('rivals in one layer are refused, by their places', async ({space}) => {
   );
 });
 
+test('a key whose entries are all commented out is named as empty', async ({space}) => {
+  space.write('launch.yaml', 'env:\n  # A: b');
+  const options = await space.gather('check', '');
+  expect(() => options.get('env')).toThrow('launch.yaml:1: env is empty.');
+});
+
 test('what the file says for jobs does not reach exec or clean', async ({space}) => {
   space.write('launch.yaml', 'timeout: 5\ndry-run: true\nfanout: 3');
   expect((await space.gather('exec', 'true')).has('timeout')).toBe(false);
