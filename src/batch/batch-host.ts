@@ -44,7 +44,9 @@ export function assessHost(
     hasWorkdir: problems.every(({topic}) => topic !== 'folder'),
   };
   const own = [
-    ...facts.warnings.filter(({topic}) => topic !== 'network').map(({reason}) => reason),
+    ...facts.warnings
+      .filter(({topic}) => topic !== 'network' && topic !== 'outliving')
+      .map(({reason}) => reason),
     inventory.maskProblem,
     findIdleGpus(listed.allotment, inventory),
   ];

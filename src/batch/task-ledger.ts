@@ -69,7 +69,10 @@ function describeDetail(
   if (!kept && !finished) return detail;
   const size = typeof kept?.bytes === 'number' ? ` (${formatSize(kept.bytes)})` : '';
   const where = `stays in ${host}:${finished?.unfetchedIn ?? kept?.path ?? ''}${size}`;
-  const note = `what was not fetched ${where}, and \`launch fetch ${finished?.ranIn ?? id} .\` brings it back`;
+  const fate = kept?.inContainer
+    ? 'but goes with its container'
+    : `and \`launch fetch ${finished?.ranIn ?? id} .\` brings it back`;
+  const note = `what was not fetched ${where}, ${fate}`;
   return detail === undefined ? note : `${withoutFullStop(detail)}; ${note}`;
 }
 

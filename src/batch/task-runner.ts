@@ -1,3 +1,4 @@
+import {ENVIRONMENT_CONTENTS} from '../protocol/files.ts';
 import type {Exited} from '../protocol/messages.ts';
 import {callsTo} from '../shipping/host-calls.ts';
 import {UsageError, isBug, messageOf} from '../text/errors.ts';
@@ -10,10 +11,15 @@ import type {TaskAttempt} from './task-ledger.ts';
 import {collectOutputs, findMissingPath, type Collected} from './task-outputs.ts';
 import {isShared, type Task} from './task.ts';
 
+/** A shipped environment on this host, and what it changes in the host's variables. */
+interface TaskEnvironment {
+  readonly prefix: string | undefined;
+  readonly activation: Record<string, string>;
+}
+
 /** Runs attempts at tasks on one host, from their inputs to their outputs, for as long as its link lasts. */
 export class TaskRunner {
-  /** What each packed environment changes in the variables of this host. */
-  readonly #activations = new Map<string, Promise<Record<string, string>>>();
+  readonly #environments = new Map<string, Promise<TaskEnvironment>>();
 
   constructor(
     readonly host: BatchHost,
@@ -26,7 +32,8 @@ export class TaskRunner {
     const {host, folders} = this;
     let site: TaskSite;
     try {
-      const activation = await this.#activate(attempt.task);
+      const {prefix, activation} = await this.#activate(attempt.task);
+      if (prefix !== undefined) await this.#requireEnvironment(prefix);
       site = {host, slots, activation, folder: await folders.open(attempt, host)};
     } catch (error) {
       return this.#explain(error);
@@ -93,16 +100,25 @@ export class TaskRunner {
     return {...used, reason: 'host lost', detail: 'its agent was told to end'};
   }
 
-  async #activate({envPack = ''}: Task): Promise<Record<string, string>> {
+  async #activate({envPack = ''}: Task): Promise<TaskEnvironment> {
     const {packs, files, run} = this.context;
     const pack = packs.get(envPack);
-    if (!pack) return {};
+    if (!pack) return {prefix: files.environmentOn(this.host.listed.name), activation: {}};
     const call = callsTo(this.host.link, run.controls.stopping);
-    const activation =
-      this.#activations.get(envPack) ??
-      files.uploader.placeEnvironment(call, pack).then(prefix => call('activate', prefix));
-    this.#activations.set(envPack, activation);
-    activation.catch(() => this.#activations.delete(envPack));
-    return activation;
+    const environment =
+      this.#environments.get(envPack) ??
+      files.uploader
+        .placeEnvironment(call, pack)
+        .then(async prefix => ({prefix, activation: await call('activate', prefix)}));
+    this.#environments.set(envPack, environment);
+    environment.catch(() => this.#environments.delete(envPack));
+    return environment;
+  }
+
+  /** Without it, the task would run on the next Python of the PATH. */
+  async #requireEnvironment(prefix: string): Promise<void> {
+    const call = callsTo(this.host.link, this.context.run.controls.stopping);
+    if ((await findMissingPath(call, prefix, [ENVIRONMENT_CONTENTS])) !== undefined)
+      throw new UsageError("its environment has gone from the host's cache, and --resume sends it again");
   }
 }

@@ -164,7 +164,7 @@ export function judgeHost(examination: Examination): Finding[] {
     ...warningsOn('container', facts).map((problem): Verdict => ({
       topic: 'container',
       level: 'warning',
-      value: 'unsafe',
+      value: 'incomplete',
       problem,
     })),
     ...warningsOn('network', facts).map((problem): Verdict => ({

@@ -174,6 +174,10 @@ export class HostPool extends EventEmitter<PoolEvents> {
     for (const keeper of this.#keepers.values()) keeper.expireSetup();
   }
 
+  expireSetup(name: string): void {
+    this.#keepers.get(name)?.expireSetup();
+  }
+
   isOutdated(name: string): boolean {
     return this.#keepers.get(name)?.isOutdated ?? false;
   }

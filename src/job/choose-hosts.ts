@@ -112,12 +112,12 @@ export function selectHosts(spec: JobSpec, found: Survey): Selected {
   }
 }
 
-function findWarnings({host, facts}: LiveHost, listed: Host | undefined): string[] {
+function findWarnings({host, facts}: LiveHost, listed: Host | undefined, outlives: boolean): string[] {
   const {devices, maskProblem} = facts.inventory;
   const ailing = host.slots.filter(slot => devices[slot]?.health === 'warning');
   const claimed = listed?.slots?.length ?? 0;
   return [
-    ...facts.warnings.map(({reason}) => reason),
+    ...facts.warnings.filter(({topic}) => outlives || topic !== 'outliving').map(({reason}) => reason),
     ...[
       maskProblem,
       findIdleGpus(host.allotment, facts.inventory),
@@ -148,7 +148,10 @@ export function assemble(spec: JobSpec, found: Survey): Assembly {
   const listed = selected.filter(host => fit.has(host) || !found.ready.has(host.name));
   const asGiven = new Map(spec.hosts.map(host => [host.name, host]));
   const hostWarnings = hosts.flatMap(live =>
-    findWarnings(live, asGiven.get(live.host.name)).map(reason => ({host: live.host.name, reason})),
+    findWarnings(live, asGiven.get(live.host.name), spec.outliveMs !== undefined).map(reason => ({
+      host: live.host.name,
+      reason,
+    })),
   );
   return {hosts, listed, wanted, minHosts, problems, warnings: [...warnings, ...foldProblems(hostWarnings)]};
 }

@@ -20,9 +20,8 @@ import {restoreMachine} from './machine/saved.ts';
 import {Job, type Effect, type Ending, type Event, type Notice, type Policy} from './machine/state.ts';
 import {describeNotice} from './notices.ts';
 import type {Adoption} from './outliving/adoption.ts';
-import type {CrewKeeper} from './outliving/crew-keeper.ts';
 import {findDeviceLoss, preload, type Prepared} from './prepare.ts';
-import {Rounds} from './rounds.ts';
+import {Rounds, type RoundExtras} from './rounds.ts';
 import type {JobSpec} from './spec.ts';
 
 function policyOf(spec: JobSpec, {hosts, wanted, minHosts}: Assembly, isLastAttempt: boolean): Policy {
@@ -48,10 +47,7 @@ function stopCauseOf({purpose, trouble, ending}: Job): StopCause | undefined {
   return trouble.hang && 'hang';
 }
 
-/** What only some jobs have. */
-export interface Extras {
-  readonly checkpoints?: Checkpoints;
-  readonly crews?: CrewKeeper;
+export interface Extras extends RoundExtras {
   readonly adoption?: Adoption;
 }
 

@@ -136,7 +136,7 @@ class JobWork implements RecordedWork {
     const adoption = adopt?.();
     const assembly = adoption?.assembly ?? this.#chooseHosts(placed, pool);
     const crews = outliving?.keepCrews(pool, assembly, files);
-    const effects = new JobEffects(context, pool, assembly, {checkpoints, crews, adoption});
+    const effects = new JobEffects(context, pool, assembly, {files, checkpoints, crews, adoption});
     this.#effects = effects;
     const ending = await effects.run();
     this.#attempts = effects.job.attempts;

@@ -3,6 +3,7 @@ import type {HostPool} from '../hosts/pool.ts';
 import {UnfitHostsError} from '../plan/host-problems.ts';
 import {needsFreeDevices} from '../run/devices/terms.ts';
 import type {Checkpoints} from '../shipping/checkpoint/checkpoints.ts';
+import type {JobFiles} from '../shipping/job-files.ts';
 import {ignore} from '../system/promises.ts';
 import {isBug} from '../text/errors.ts';
 import {ascending} from '../text/number-list.ts';
@@ -19,6 +20,13 @@ import type {ResetNews, TableWatch} from './table-watch.ts';
 
 type Order = Extract<Effect, {kind: 'prepare'}>;
 
+/** What only some jobs have. */
+export interface RoundExtras {
+  readonly files?: JobFiles;
+  readonly checkpoints?: Checkpoints;
+  readonly crews?: CrewKeeper;
+}
+
 /** Makes hosts ready for an attempt, one round at a time, and tells the machine how each round went. */
 export class Rounds {
   #current = new AbortController();
@@ -29,7 +37,7 @@ export class Rounds {
     private readonly pool: HostPool,
     private readonly hosts: Map<string, LiveHost>,
     private readonly loop: MachineLoop<Prepared>,
-    private readonly extras: {readonly checkpoints?: Checkpoints; readonly crews?: CrewKeeper},
+    private readonly extras: RoundExtras,
   ) {}
 
   /** It rejects only for a bug. */
@@ -44,12 +52,17 @@ export class Rounds {
 
   async #prepare({round, hosts: names, rechecksDevices}: Order, signal: AbortSignal): Promise<void> {
     const {spec, run, earlyPort} = this.context;
-    const {checkpoints, crews} = this.extras;
+    const {files, checkpoints, crews} = this.extras;
     const attempt = {jobId: run.id, number: this.loop.job.attempts, earlyPort};
     let kind: Outage['kind'] = 'launch';
     try {
-      const outdated = this.#membersNamed(names).filter(({host}) => this.pool.isOutdated(host.name));
-      if (outdated.length > 0) await onEach(outdated, live => this.#renew(live, signal));
+      const isOutdated = ({host}: LiveHost): boolean => this.pool.isOutdated(host.name);
+      const mayHaveLosses = files !== undefined && attempt.number > 0;
+      const doubtful = this.#membersNamed(names).filter(live => mayHaveLosses || isOutdated(live));
+      if (doubtful.length > 0)
+        await onEach(doubtful, async live => {
+          if (isOutdated(live) || (await this.#hasLostFiles(live, signal))) await this.#renew(live, signal);
+        });
       const hosts = this.#membersNamed(names);
       const [first] = hosts;
       kind = 'device-fault';
@@ -90,6 +103,14 @@ export class Rounds {
     const [first, ...others] = names.flatMap(name => this.hosts.get(name) ?? []);
     if (!first) throw new Error('the machine chose no host');
     return [first, ...others];
+  }
+
+  async #hasLostFiles({host}: LiveHost, signal: AbortSignal): Promise<boolean> {
+    const loss = await this.extras.files?.findLoss(host.name, signal);
+    if (loss === undefined) return false;
+    this.context.run.reporter.warn(`${host.name}: ${loss}. It is set up anew.`);
+    this.pool.expireSetup(host.name);
+    return true;
   }
 
   async #renew(live: LiveHost, signal: AbortSignal): Promise<void> {

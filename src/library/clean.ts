@@ -79,7 +79,10 @@ export function cleanCaches(run: Run, cleaning: CacheCleaning, records: Records)
       const user = unmarked.get(facts.hostname);
       if (user !== undefined) throw new HostError(`job ${user} is running there, so its cache stays.`);
       // Hosts that share a cache take turns, or each would find the other at work in it.
-      const cache = await link.call('cacheId', {}, {signal}).catch(() => host);
+      const cache = await link.call('cacheId', {}, {signal}).then(
+        ({id}) => id,
+        () => host,
+      );
       const turn = Promise.resolve(turns.get(cache)).then(() =>
         link.call('clearCaches', {isDryRun, isForced}, {signal}),
       );
@@ -115,6 +118,11 @@ export async function removeKept(
       // On a shared home, each host finds the copies of all.
       removed.set(name, {host, path, bytes});
     }
+    const recorded = kept.filter(copy => copy.host === host).map(({path}) => path);
+    const gone = new Set(await link.call('missingPaths', recorded, {signal}));
+    const left = recorded.find(path => !gone.has(path));
+    if (left !== undefined)
+      throw new HostError(`${left} is in a cache that cannot be written, or that the host no longer uses.`);
   };
   const problems = await onHostsOf(run, job, names, caller, pool => tryOnEach(pool, removeOn)).catch(
     (error: unknown) => {

@@ -56,6 +56,14 @@ async function findNeverFetched(patterns: readonly string[], destination: string
   return lacking;
 }
 
+function explainUnseen({path, inContainer}: Kept, {id, state}: JobStatus): string {
+  if (!inContainer)
+    return `no host that was asked has ${path}. Check that its disk is mounted. If it is gone for good: launch clean ${id}`;
+  return isLive(state)
+    ? `${path} is in the own files of the job's container, which no other can see. Only --output brings it back, when the job ends or is stopped.`
+    : `${path} was in the own files of the job's container, and has gone with it. To forget it: launch clean ${id}`;
+}
+
 function summarize(
   status: JobStatus,
   {folders, problems, unseen}: JobFetched,
@@ -63,10 +71,7 @@ function summarize(
 ): FetchResult {
   const unreached = unseen
     .filter(({host}) => !problems.some(problem => problem.host === host))
-    .map(({host, path}) => ({
-      host,
-      reason: `no host that was asked has ${path}. Check that its disk is mounted. If it is gone for good: launch clean ${status.id}`,
-    }));
+    .map(kept => ({host: kept.host, reason: explainUnseen(kept, status)}));
   const failed = folders.flatMap(({host, problems}) => problems.map(reason => ({host, reason})));
   const allProblems = [...problems, ...unreached, ...failed];
   return {
@@ -100,7 +105,19 @@ export async function fetchJob(
   const destination = join(header.cwd, OUTPUTS_FOLDER, header.id);
   const hasCopy = options.has('sync') || options.has('input');
   const workdir = hasCopy ? undefined : resolve(header.cwd, options.get('workdir') ?? '.');
-  const fetch = {status, paths, outputs: options.get('output'), workdir, destination, isOver, isLeftOut};
+  // A copy in use is not among the kept ones, but one that no other container can see must be missed.
+  const contained = job.copies.filter(
+    ({inContainer, bytes}) => isLive(status.state) && inContainer && bytes === null,
+  );
+  const fetch = {
+    status: {...status, kept: [...status.kept, ...contained]},
+    paths,
+    outputs: options.get('output'),
+    workdir,
+    destination,
+    isOver,
+    isLeftOut,
+  };
   const fetched = await onBareHosts(run, reach, pool => fetchJobFiles(run, pool, fetch));
   const isNowhere = (path: string): boolean => fetched.folders.every(({missing}) => missing.includes(path));
   const hasUnreachedHosts = fetched.problems.length + fetched.unseen.length > 0;

@@ -152,7 +152,11 @@ const DEVICE_CALLS = {
 
 const FILE_CALLS = {
   /** The answer is the same from hosts that share their cache. */
-  cacheId: call(v.object({limitBytes: v.optional(v.number())}), v.string(), 'quick'),
+  cacheId: call(
+    v.object({limitBytes: v.optional(v.number())}),
+    v.object({id: v.string(), inContainer: v.boolean()}),
+    'quick',
+  ),
   /** The frame's body is a page of `ListItem`s, as JSON. The answer is false if the host lacks the list `base`. */
   listCopy: call(
     v.object({copy: Copy, isFirst: v.boolean(), name: v.optional(ListName), base: v.optional(ListName)}),

@@ -62,10 +62,9 @@ export type Copy = v.InferOutput<typeof Copy>;
 export const SafeFile = v.object({path: v.string(), stamp: v.string()});
 export type SafeFile = v.InferOutput<typeof SafeFile>;
 
+/** In an unpacked environment, the list of what belongs there. */
+export const ENVIRONMENT_CONTENTS = 'launch-contents.json';
+
 /** Where a copy is, and the bytes of what was made in it. */
-export const KeptCopy = v.object({
-  path: v.string(),
-  bytes: v.number(),
-  inContainer: v.optional(v.literal(true)),
-});
+export const KeptCopy = v.object({path: v.string(), bytes: v.number()});
 export type KeptCopy = v.InferOutput<typeof KeptCopy>;

@@ -93,7 +93,9 @@ export const HostFacts = v.object({
   /** The words that start its bash, or else its sh. */
   shell: v.array(v.string()),
   variables: v.optional(v.array(TracedVariable)),
-  warnings: v.array(v.object({topic: v.picklist(['network', 'variables', 'container']), reason: v.string()})),
+  warnings: v.array(
+    v.object({topic: v.picklist(['network', 'variables', 'container', 'outliving']), reason: v.string()}),
+  ),
   problems: v.array(
     v.object({topic: v.picklist(['folder', 'setup', 'script', 'devices']), reason: v.string()}),
   ),

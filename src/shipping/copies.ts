@@ -1,5 +1,6 @@
 import type {Kept} from '../events/kept.ts';
 import type {AgentLink} from '../hosts/link.ts';
+import {COPY_IN_CONTAINER} from '../protocol/containers.ts';
 import type {Copy, KeptCopy, SafeFile} from '../protocol/files.ts';
 import type {Run} from '../run/run.ts';
 import {ignore} from '../system/promises.ts';
@@ -38,6 +39,8 @@ export async function dropAndRelease(
 export class JobCopies {
   /** The path of each copy, by its name. */
   readonly #paths = new Map<string, string>();
+  /** The hosts whose caches are in a container's own files. */
+  readonly #contained = new Set<string>();
 
   constructor(
     private readonly run: Pick<Run, 'id' | 'reporter' | 'controls'>,
@@ -61,7 +64,11 @@ export class JobCopies {
 
   async make(call: HostCall, host: string, tree: readonly Shipped[], part?: string): Promise<PlacedCopy> {
     const copy = this.nameFor(host, part);
-    const path = await this.uploader.placeTree(call, tree, copy);
+    const {path, inContainer} = await this.uploader.placeTree(call, tree, copy);
+    // Of a job's own copy, the host warns when it is set up.
+    if (inContainer && part !== undefined && this.#contained.size === 0)
+      this.run.reporter.warn(`${host}: ${COPY_IN_CONTAINER}`);
+    if (inContainer) this.#contained.add(host);
     this.#paths.set(copy.name, path);
     this.#tell('made', host, copy);
     return {copy, path};
@@ -77,7 +84,7 @@ export class JobCopies {
     const call = callsTo(link, this.run.controls.hurrying);
     try {
       const left = await dropAndRelease(call, copy, safe);
-      if (left) return this.#tell('kept', host, copy, left);
+      if (left) return this.#tell('kept', host, copy, left.bytes);
       this.#tell('removed', host, copy);
       return undefined;
     } catch (error) {
@@ -92,14 +99,9 @@ export class JobCopies {
     if (this.#paths.has(copy.name)) this.#tell('removed', host, copy);
   }
 
-  #tell(state: 'made' | 'kept' | 'removed', host: string, {name}: Copy, left?: KeptCopy): Kept {
+  #tell(state: 'made' | 'kept' | 'removed', host: string, {name}: Copy, bytes: number | null = null): Kept {
     const path = this.#paths.get(name) ?? name;
-    const folder = {
-      host,
-      path,
-      bytes: left?.bytes ?? null,
-      ...(left?.inContainer && {inContainer: left.inContainer}),
-    };
+    const folder: Kept = {host, path, bytes, ...(this.#contained.has(host) && {inContainer: true})};
     if (state === 'removed') this.#paths.delete(name);
     this.run.reporter.emit({type: 'copy', state, ...folder});
     return folder;

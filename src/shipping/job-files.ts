@@ -48,6 +48,8 @@ const NO_LINK: HostState['link'] = {call: () => Promise.reject(new HostError('it
 interface HostState {
   link: Pick<AgentLink, 'call'>;
   folder?: WorkingFolder;
+  /** The prefix of the environment that it was set up in. */
+  environment?: string;
   /** What its folder was last given in full. */
   tree?: readonly Shipped[];
   /** The edits in that tree which its folder lacks. */
@@ -135,9 +137,25 @@ export class JobFiles implements HostFiles {
     state.link = link;
     state.unused = undefined;
     const call = callsTo(link, signal);
-    const environment = pack && (await this.uploader.placeEnvironment(call, pack));
+    state.environment = pack && (await this.uploader.placeEnvironment(call, pack));
     state.folder = tree ? await this.#placeCopy(call, tree, host, state) : {path: setup.workdir};
-    return {...setup, workdir: state.folder.path, environment};
+    return {...setup, workdir: state.folder.path, environment: state.environment};
+  }
+
+  /** What has gone from the host's cache since its set-up, in words. It then needs another. */
+  async findLoss(host: string, signal: AbortSignal): Promise<string | undefined> {
+    const {link = NO_LINK, folder, environment} = this.#hosts.get(host) ?? {};
+    const {pack} = this.payload;
+    const call = callsTo(link, signal);
+    const [gone] = folder?.copy ? await call('missingPaths', [folder.path]) : [];
+    if (gone !== undefined) return `its copy ${gone} is gone, with all that was written in it`;
+    if (!pack) return undefined;
+    const found = await call('findEnvironment', {hash: pack.hash, size: pack.size});
+    return 'prefix' in found && found.prefix === environment ? undefined : 'its environment has lost files';
+  }
+
+  environmentOn(host: string): string | undefined {
+    return this.#hosts.get(host)?.environment;
   }
 
   /** Removes the copy that `setUp` has just made. */

@@ -114,8 +114,8 @@ export async function findJobFolders(
     answered.has(host) &&
     answered.get(host) === (recorded.find(({name}) => name === host)?.hostname ?? answered.get(host));
   // Of a folder that was never looked into, its agent has removed all if nothing was made there.
-  const wasEmpty = ({host, path, bytes}: Kept): boolean =>
-    bytes === null && isSameMachine(host) && !outOfSight.has(`${host} ${dirname(path)}`);
+  const wasEmpty = ({host, path, bytes, inContainer}: Kept): boolean =>
+    bytes === null && !inContainer && isSameMachine(host) && !outOfSight.has(`${host} ${dirname(path)}`);
   const unseen = status.kept.filter(kept => !folders.has(basename(kept.path)) && !wasEmpty(kept));
   return {folders: [...folders.values()], unseen, problems};
 }

@@ -20,6 +20,7 @@ const ENTRIES_IN_PAGE = 2000;
 interface CacheGroup {
   readonly arrivals: Arrivals;
   readonly inTurn: LimitFunction;
+  readonly inContainer: boolean;
 }
 
 /** Brings hosts the content that their caches lack. */
@@ -37,19 +38,23 @@ export class Uploader {
     this.#transfers = new Transfers('Sending', reporter);
   }
 
-  /** Makes a copy of the tree on the host, and returns its path. What was made in one by that name stays in it. */
-  async placeTree(call: HostCall, tree: ShippedTree, copy: Copy): Promise<string> {
-    const {arrivals} = await this.#groupOf(call);
+  /** Makes a copy of the tree on the host. What was made in one by that name stays in it. */
+  async placeTree(
+    call: HostCall,
+    tree: ShippedTree,
+    copy: Copy,
+  ): Promise<{path: string; inContainer: boolean}> {
+    const {arrivals, inContainer} = await this.#groupOf(call);
     const placed = deferred();
     const turn = arrivals.queue({tree, ended: placed.promise});
     try {
       await this.#list(call, tree, copy);
       await turn;
       const {missing, path} = await call('fillCopy', copy);
-      if (path !== undefined) return path;
+      if (path !== undefined) return {path, inContainer};
       const files = missing.flatMap(index => tree[index] ?? []);
       await this.#send(files, onSent => sendContent(call, files, copy, onSent));
-      return await call('finishCopy', copy);
+      return {path: await call('finishCopy', copy), inContainer};
     } finally {
       placed.resolve();
     }
@@ -61,7 +66,9 @@ export class Uploader {
     const path = await call('findCopy', copy);
     if (path !== undefined) return path;
     const kept = await call('findCopies', {prefix: copy.name});
-    return kept.some(({name}) => name === copy.name) ? this.placeTree(call, tree, copy) : undefined;
+    return kept.some(({name}) => name === copy.name)
+      ? (await this.placeTree(call, tree, copy)).path
+      : undefined;
   }
 
   /** Returns the environment's prefix on the host. Hosts that share a home take turns, so the first gets it for all. */
@@ -78,8 +85,8 @@ export class Uploader {
   }
 
   async #groupOf(call: HostCall): Promise<CacheGroup> {
-    const id = await call('cacheId', {limitBytes: this.cacheLimitBytes});
-    const group = this.#groups.get(id) ?? {arrivals: new Arrivals(), inTurn: pLimit(1)};
+    const {id, inContainer} = await call('cacheId', {limitBytes: this.cacheLimitBytes});
+    const group = this.#groups.get(id) ?? {arrivals: new Arrivals(), inTurn: pLimit(1), inContainer};
     this.#groups.set(id, group);
     return group;
   }

@@ -56,9 +56,12 @@ export const messageOf = (error: unknown): string => (error instanceof Error ? e
 export const codeOf = (error: unknown): string | undefined =>
   error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined;
 
+const FREE_SPACE =
+  'Free some space in the home and in /tmp, or have the login set XDG_CACHE_HOME and TMPDIR, as in .bashrc.';
+
 const SHORTAGES: Partial<Record<string, string>> = {
-  ENOSPC: 'A disk there is full, or out of inodes. Free some space, or set TMPDIR or XDG_CACHE_HOME there.',
-  EDQUOT: 'A quota there is used up. Free some space, or set TMPDIR or XDG_CACHE_HOME there.',
+  ENOSPC: `A disk there is full, or out of inodes. ${FREE_SPACE}`,
+  EDQUOT: `A quota there is used up. ${FREE_SPACE}`,
   EMFILE: 'Too many files are open there. Raise `ulimit -n`.',
   EAGAIN: 'Too many processes are running there. Raise `ulimit -u`.',
   ENOMEM: 'The host is out of memory.',

@@ -86,6 +86,13 @@ describe('clean', () => {
     expect(stderr).toContain('stays there');
   });
 
+  test('warns of a copy in a cache that the host no longer uses', async ({box}) => {
+    const {model} = await strand(box);
+    box.env.XDG_CACHE_HOME = box.path('../moved');
+    expect((await box.launch('clean last').exits(0)).stderr).toMatch(/no longer uses[^]*stays there/);
+    expect(existsSync(model)).toBe(true);
+  });
+
   test('--caches keeps a copy of the first release, which has no manifest', async ({box}) => {
     box.write(`${CACHE}/copies/my2ukioa-yzs4@a/ck/model.pt`, 'weights');
     expect((await box.launch('clean --caches').exits(0)).stdout).toContain(

@@ -1,6 +1,6 @@
 import {readFileSync, readdirSync, rmSync} from 'node:fs';
 import {expect} from 'vitest';
-import {IDLE, test, type Sandbox} from '../support/sandbox.ts';
+import {IDLE, test, waitForFile, type Sandbox} from '../support/sandbox.ts';
 
 const CACHE = '../home/.cache/launch';
 const namesIn = (box: Sandbox, folder: string) => readdirSync(box.path(`${CACHE}/${folder}`));
@@ -81,3 +81,22 @@ test.for(['/dev/null', '/proc/none/deeper'])(
     expect(stdout).toContain(`${box.env.TMPDIR}/launch-cache-`);
   },
 );
+
+test('a task whose shared copy is gone says so', async ({box}) => {
+  box.write('tasks.txt', 'rm -rf "$PWD"\ntrue\n');
+  const {stdout, stderr} = await box.launch('batch --transport local --host a:1 --sync tasks.txt').exits(1);
+  expect(stdout + stderr).toMatch(/its working folder \S+ is gone/);
+});
+
+test('a host whose copy is deleted gets the last snapshot in a new one', async ({box}) => {
+  const script = `
+    if [ $LAUNCH_ATTEMPT = 1 ]; then echo ck/*; exit; fi
+    mkdir ck; echo $RANK > part; mv part ck/shard-$RANK
+    if [ $RANK = 1 ]; then ${waitForFile(`${box.root}/purge`)}; rm -rf "$PWD"; exit 3; fi
+    ${IDLE}`;
+  const options = '--sync --checkpoint ck --checkpoint-interval 1s --max-restarts 1 --verbose --no-prefix';
+  const run = box.job(`--transport local --host a:1,b:1 ${options}`, script);
+  await run.waitFor('Took a snapshot of ck (2 files');
+  box.write('../purge', '');
+  expect((await run.exits(0)).lines).toEqual(Array(2).fill('ck/shard-0 ck/shard-1'));
+});

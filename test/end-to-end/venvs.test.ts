@@ -73,6 +73,57 @@ test('a shipped venv that has lost its Python gets another, and is not sent agai
   expect(stderr).not.toContain('Sent');
 });
 
+test.for([
+  ['lib/*/site-packages/word.py', true],
+  ['pyvenv.cfg', true],
+  ['launch-contents.json', true],
+  ['bin/python3', false],
+] as const)('a shipped venv that has lost %s is whole for the next job', async ([file, isSent], {box}) => {
+  makeVenv(box, 'env');
+  const launch = () =>
+    box.launch('--env-pack env --no-prefix --no-python python3 -c', 'import word').exits(0);
+  await launch();
+  await box.shell(`rm ${ENVIRONMENTS}/*-*/${file}`).exits(0);
+  expect((await launch()).stderr.includes('Sent')).toBe(isSent);
+  expect((await launch()).stderr).not.toContain('Sent');
+});
+
+test.for([
+  ['rm -rf ~/.cache/launch', /its copy \S+ is gone/],
+  ['rm "$VIRTUAL_ENV/pyvenv.cfg"', /its environment has lost files/],
+] as const)('a restart after `%s` runs in the shipped venv again', async ([damage, warning], {box}) => {
+  makeVenv(box, '../env');
+  const script = `python3 -c 'import word; print(word.WORD)'; [ $LAUNCH_ATTEMPT = 1 ] || { ${damage}; exit 3; }`;
+  const {lines, stderr} = await box
+    .job('--sync --env-pack ../env --max-restarts 1 --no-prefix', script)
+    .exits(0);
+  expect(lines).toEqual(['installed', 'installed']);
+  expect(stderr).toMatch(warning);
+});
+
+test.for([
+  ['the batch', '--env-pack env', {}],
+  ['its tasks', '', {'env-pack': 'env'}],
+] as const)('no task runs without the venv of %s, once that is gone', async ([, option, key], {box}) => {
+  makeVenv(box, 'env');
+  box.write('tasks.json', [
+    {command: 'rm -rf "$VIRTUAL_ENV"', ...key},
+    {command: 'say-word', ...key},
+  ]);
+  await box.launch(`batch --transport local --host a:1 ${option} tasks.json`).exits(1);
+  const {id, tasks} = await box.status();
+  expect(tasks[1]).toMatchObject({reason: 'input missing', detail: expect.stringContaining('has gone')});
+  expect((await box.launch(`batch --resume ${id}`).exits(0)).stdout).toContain('installed');
+});
+
+test('a cache may be named by a relative path, but not by one that PATH cannot hold', async ({box}) => {
+  makeVenv(box, 'env');
+  box.env.XDG_CACHE_HOME = 'relative/cache';
+  await box.launch('--env-pack env say-word').exits(0);
+  box.env.XDG_CACHE_HOME = box.path('../co:lon');
+  expect((await box.launch('--env-pack env say-word').exits(69)).stderr).toContain('cannot be on the PATH');
+});
+
 test('editable installs come from the copy, and those from outside the folder are named', async ({box}) => {
   const packages = makeVenv(box, '.venv');
   box.write('.gitignore', '.venv');

@@ -36,7 +36,7 @@ function setUp(box: Sandbox, project = PROJECT) {
     service.handlers[method](request, {body, signal})) as HostCall;
   const uploader = new Uploader(reporter);
   const list = async () => new Hasher(signal).hash(await listTree(source, '', signal));
-  const place = async (copy = FIRST) => uploader.placeTree(call, await list(), copy);
+  const place = async (copy = FIRST) => (await uploader.placeTree(call, await list(), copy)).path;
   return {cache: box.path('cache/launch'), source, service, call, uploader, list, place};
 }
 
@@ -165,7 +165,7 @@ function setUpJobs(box: Sandbox) {
       if (method === 'listCopy') listed += JSON.parse(String(body)).filter(item => 'path' in item).length;
       return call(method, request, body);
     }) as HostCall;
-    const folder = await new Uploader(reporter).placeTree(counting, await snapshot(), copy);
+    const {path: folder} = await new Uploader(reporter).placeTree(counting, await snapshot(), copy);
     const describe = (root: string) =>
       contentOf(root) + sh(root, 'find . -mindepth 1 -printf "%p %y %m\\n" | sort');
     expect(describe(folder)).toBe(describe(source));

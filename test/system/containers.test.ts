@@ -79,22 +79,37 @@ describe.skipIf(lacks('cluster', 'apptainer'))('in an Apptainer container with n
       .exits(0);
     expect(stderr).toMatch(/Add --init[^]*goes with the container/);
 
-    const ownHome = container.replace('exec', `exec --contain --bind ${process.execPath}:/in-image`);
-    const inMemory = cluster.launch(
-      '--input tasks.yaml --remote-node /in-image --container-command',
-      ownHome,
-      'touch',
-      'made',
-    );
-    expect((await inMemory.exits(0)).stderr).toMatch(
-      /goes with the container[^]*lost if its container has ended/,
-    );
-    expect((await cluster.status()).kept).toMatchObject([{host: 'worker-0', inContainer: true}]);
-    const inHome = cluster.launch('--input tasks.yaml touch made');
-    expect((await inHome.exits(0)).stderr).toMatch(/is kept:\n.*@worker-0 \(0\w*\)\n/);
-
     const failed = await cluster.launch('--container-command', 'apptainer exec absent.sif', 'true').exits(69);
     expect(failed.stderr).toMatch(/worker-0: --container-command ended before[^]*\| FATAL.*absent\.sif/);
+  });
+
+  test('files that go with their container are never said to be safe', async () => {
+    const cluster = await useCluster({workers: 1});
+    const plain = makeImage(cluster);
+    const ownHome = plain.replace('exec', `exec --contain --bind ${process.execPath}:/in-image`);
+    cluster.write('launch.yaml', `host: worker-0:1\nremote-node: /in-image\ncontainer-command: ${ownHome}`);
+    cluster.write('job.sh', 'touch made; echo ready; sleep 1000');
+
+    const run = await cluster.launch('--input job.sh --outlive 1m job.sh').waitFor('ready');
+    expect(run.stderr).toMatch(/goes with the container[^]*cannot take the ranks over/);
+    expect((await cluster.launch('fetch last .').exits(69)).stderr).toContain('which no other can see');
+    await cluster.signalLauncher('TERM');
+    expect((await run.exits(143)).stderr).toContain('lost if its container has ended');
+    expect((await cluster.status()).kept).toMatchObject([{host: 'worker-0', inContainer: true}]);
+    expect((await cluster.launch('fetch last .').exits(69)).stderr).toContain('has gone with it');
+
+    cluster.write('tasks.json', [{command: 'touch out.1 other; exit 1', outputs: 'out.*'}]);
+    const {stderr} = await cluster.launch('batch tasks.json').exits(1);
+    expect(stderr).toContain('goes with the container');
+    expect(stderr).not.toContain('take the ranks over');
+    expect((await cluster.status()).tasks[0].detail).toContain('but goes with its container');
+
+    const options = `--input job.sh --outlive 1m --remote-node ${process.execPath} --container-command`;
+    const inHome = await cluster
+      .launch(options, plain.replace('exec', `exec --bind ${process.execPath}`), 'touch', 'made')
+      .exits(0);
+    expect(inHome.stderr).toContain('is kept');
+    expect(inHome.stderr).not.toContain('container');
   });
 });
 

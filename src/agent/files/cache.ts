@@ -9,7 +9,6 @@ import {findCacheFolder, identifyCache} from '../../system/files/cache-folder.ts
 import {removeTree} from '../../system/files/tree.ts';
 import {ignore, type Cancel} from '../../system/promises.ts';
 import {HostError} from '../../text/errors.ts';
-import {goesWithContainer} from '../host/container.ts';
 import {copyPath, manifestPathOf, tryToMark} from './cache-layout.ts';
 import {partialManifestPathOf, removeManifest, type Manifest} from './copy-manifest.ts';
 import {Draft} from './draft.ts';
@@ -106,7 +105,7 @@ export class HostCache {
   async releaseCopy({name}: Copy): Promise<KeptCopy | undefined> {
     const kept = await this.#inTurn(() => this.#release(name, false));
     if (performance.now() - this.#trimmedAt > TRIM_INTERVAL_MS) await this.#trim();
-    return kept && goesWithContainer(kept.path) ? {...kept, inContainer: true} : kept;
+    return kept;
   }
 
   removeCopy({name}: Copy): Promise<void> {

@@ -10,6 +10,7 @@ import {ignore, type Cancel} from '../../system/promises.ts';
 import {HostError} from '../../text/errors.ts';
 import {describeFailure, runTool, type ExecContext} from '../host/run-tool.ts';
 import {reserveDraft, tryToMark} from './cache-layout.ts';
+import {hasItsContents, noteContents} from './environment-contents.ts';
 import {isShippedVenv, tieToPython} from './shipped-venv.ts';
 
 const UNPACK_TIMEOUT_MS = 30 * 60_000;
@@ -54,11 +55,17 @@ export class EnvironmentStore {
 
   /** If there is none, the answer is the folder into which to send the pack, under its hash. */
   async find(hash: string, signal: AbortSignal): Promise<CallResponse<'findEnvironment'>> {
+    const cache = await realpath(this.cache).catch(() => this.cache);
+    if (cache.includes(':'))
+      throw new HostError(
+        `an environment in ${cache} cannot be on the PATH, for its ":". Have the login set another XDG_CACHE_HOME.`,
+      );
     const prefix = await this.#use(hash).catch(() => undefined);
-    if (prefix !== undefined) {
+    if (prefix !== undefined && (await hasItsContents(prefix))) {
       await tieToPython(prefix, this.#contextIn(prefix, signal));
       return {prefix};
     }
+    if (prefix !== undefined) await this.#disown(hash, prefix);
     if (this.#inbox === undefined) {
       const {folder, unmark} = reserveDraft(this.cache);
       this.#marks.set(folder, unmark);
@@ -93,6 +100,7 @@ export class EnvironmentStore {
         );
       const fixer = findPathFixer(prefix);
       if (fixer) await run('conda-unpack', fixer, this.#contextIn(prefix, signal, `${prefix}/bin`));
+      await noteContents(prefix);
       if (!existsSync(link)) await rm(link, {force: true});
       await symlink(basename(prefix), link);
     } catch (error) {
@@ -111,6 +119,12 @@ export class EnvironmentStore {
   #contextIn(cwd: string, signal: AbortSignal, ...firstFolders: string[]): ExecContext {
     const PATH = [...firstFolders, process.env.PATH ?? '', '/usr/bin', '/bin'].join(':');
     return {cwd, env: {PATH, [markVariable(this.mark)]: LABELS.tool}, signal};
+  }
+
+  /** The folder stays until it is evicted, since a job may still run in it. */
+  async #disown(hash: string, prefix: string): Promise<void> {
+    const link = join(this.#folder, hash);
+    if ((await realpath(link).catch(ignore)) === prefix) await rm(link, {force: true});
   }
 
   #hold(prefix: string): void {

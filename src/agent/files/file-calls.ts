@@ -2,6 +2,7 @@ import type {FileMethod, Handlers} from '../../protocol/calls.ts';
 import {homeOf} from '../../system/caller.ts';
 import {findDifferences, setModes} from '../../system/files/differences.ts';
 import {statOf} from '../../system/files/reading.ts';
+import {goesWithContainer} from '../host/container.ts';
 import {HostCache} from './cache.ts';
 import {CheckpointHost} from './checkpoint/checkpoint-host.ts';
 import {clearCaches} from './clear-caches.ts';
@@ -27,7 +28,7 @@ export function serveFiles(scratch: string, mark: string): FileService {
   const handlers: Handlers<FileMethod> = {
     cacheId: ({limitBytes}) => {
       if (limitBytes !== undefined) cache().limitBytes = limitBytes;
-      return cache().id;
+      return {id: cache().id, inContainer: goesWithContainer(cache().folder)};
     },
     listCopy: (request, {body}) => cache().listCopy(request, body),
     fillCopy: (copy, {signal}) => cache().fillCopy(copy, signal),

@@ -19,8 +19,10 @@ export const isShippedVenv = (prefix: string): boolean => readNeeds(prefix) !== 
 /** Gives a shipped venv one of this host's Pythons, if it has none yet, or has lost the one that it had. */
 export async function tieToPython(prefix: string, context: ExecContext): Promise<void> {
   const text = readNeeds(prefix);
-  if (text === undefined || isExecutable(join(prefix, 'bin/python'))) return;
+  if (text === undefined) return;
   const {version, base} = v.parse(Needs, text);
+  if (['python', 'python3', `python${version}`].every(name => isExecutable(join(prefix, 'bin', name))))
+    return;
   // A login that runs a command often lacks the folder in which `uv python install` puts its links.
   const PATH = [context.env.PATH, dirname(base), join(homedir(), '.local/bin')].join(':');
   const python = findProgram([`python${version}`], PATH) ?? findProgram(['python3'], PATH);

@@ -1,5 +1,5 @@
 import {statfsSync} from 'node:fs';
-import {IN_CONTAINER, isInContainer} from '../../protocol/containers.ts';
+import {COPY_IN_CONTAINER, IN_CONTAINER, isInContainer} from '../../protocol/containers.ts';
 import type {HostFacts} from '../../protocol/host-facts.ts';
 import {cachePlaces} from '../../system/files/cache-folder.ts';
 import {statOf} from '../../system/files/reading.ts';
@@ -10,8 +10,8 @@ const PASSING_FILE_SYSTEMS = [0x794c7630, TMPFS, 0x65735546];
 
 const NO_INIT =
   'the agent is process 1 of its container, so nothing there reaps what ranks leave, or can kill an agent that hangs. Add --init to --container-command.';
-const NO_DISK =
-  "the job's copy is in the container's own files, so what ranks write and --output does not name goes with the container. Mount your home in it.";
+const NO_TMP =
+  "its container has a /tmp of its own, so a later launcher cannot take the ranks over unless it enters that same container. Mount the host's /tmp in it.";
 
 /** Such as the home that Apptainer makes under --contain. */
 function isOwnTmpfs(path: string, device: number): boolean {
@@ -30,8 +30,11 @@ export function goesWithContainer(path: string): boolean {
 }
 
 /** What is amiss with the container that the agent runs in. */
-export function findContainerFaults(cwd: string): HostFacts['warnings'] {
+export function findContainerFaults(cwd: string, scratch: string): HostFacts['warnings'] {
   const isCopy = cachePlaces(process.env).some(cache => cwd.startsWith(`${cache}/`));
-  const reasons = [process.pid === 1 && NO_INIT, isCopy && goesWithContainer(cwd) && NO_DISK];
-  return reasons.flatMap(reason => (reason ? {topic: 'container', reason} : []));
+  const reasons = [process.pid === 1 && NO_INIT, isCopy && goesWithContainer(cwd) && COPY_IN_CONTAINER];
+  const faults: HostFacts['warnings'] = reasons.flatMap(reason =>
+    reason ? {topic: 'container', reason} : [],
+  );
+  return goesWithContainer(scratch) ? [...faults, {topic: 'outliving', reason: NO_TMP}] : faults;
 }

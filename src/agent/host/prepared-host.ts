@@ -105,7 +105,7 @@ export class PreparedHost {
           reason => ({topic: 'network', reason}) as const,
         ),
         ...this.environment.warnings.map(reason => ({topic: 'variables', reason}) as const),
-        ...(isInContainer(process.env) ? findContainerFaults(this.context.cwd) : []),
+        ...(isInContainer(process.env) ? findContainerFaults(this.context.cwd, this.home.scratch) : []),
       ],
     };
   }

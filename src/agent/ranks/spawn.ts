@@ -65,9 +65,12 @@ export const spawnProcess: Starter = async ({
 const MAX_ERROR_FILE_BYTES = 256 * 1024;
 
 /** A process that cannot start ends as it would under a shell: with a line on stderr, and 126 or 127. */
-function failedStart({argv}: ProcessSpec, error: unknown): RankProcess {
+function failedStart({argv}: ProcessSpec, cwd: string, error: unknown): RankProcess {
   const isMissing = codeOf(error) === 'ENOENT';
-  const reason = isMissing ? 'it, or the interpreter on its #! line, is missing' : explainError(error);
+  const missing = statOf(cwd)
+    ? 'it, or the interpreter on its #! line, is missing'
+    : `its working folder ${cwd} is gone`;
+  const reason = isMissing ? missing : explainError(error);
   const line = `launch: cannot start ${argv[0]?.slice(0, 500) ?? ''}: ${reason}\n`;
   return {
     exit: Promise.resolve({code: isMissing ? 127 : 126}),
@@ -124,7 +127,7 @@ export async function startRank(spec: ProcessSpec, gang: GangSpec, site: RankSit
     return {...started, stdout: stdout.reader, stderr: stderr.reader, readRemains};
   } catch (error) {
     for (const {reader} of pipes) reader.destroy();
-    return failedStart(spec, error);
+    return failedStart(spec, site.context.cwd, error);
   } finally {
     for (const {writeEnd} of pipes) closeSync(writeEnd);
   }

@@ -95,8 +95,11 @@ function judge(task: Task, end: VineEnd, {output, missing}: Returns): Outcome {
     : {reason: 'exit code', detail: 'the function ended its process before it returned'};
 }
 
+/** Its first look comes before the task's program has started, so until the second it has seen only our shell. */
+const MONITOR_INTERVAL_MS = 1000;
+
 export const judgeResult = (task: Task, end: VineEnd, returns: Returns): Outcome => ({
   runTimeMs: end.runTimeMs,
-  peakMemoryBytes: end.peakMemoryBytes ?? undefined,
+  peakMemoryBytes: end.runTimeMs < MONITOR_INTERVAL_MS ? undefined : (end.peakMemoryBytes ?? undefined),
   ...judge(task, end, returns),
 });

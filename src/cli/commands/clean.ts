@@ -63,7 +63,9 @@ async function removeResults(job: JobOutline, {run, screen, caller, isDryRun}: C
   const {removed, problems} = await (await import('../../library/clean.ts')).removeKept(run, job, caller);
   if (removed.length > 0) screen.print(`Removed what ${id} wrote: ${summarizeKept(removed)}`);
   for (const problem of foldProblems(problems))
-    screen.warn(`${problem}\nWhat job ${id} wrote stays there. To remove it: launch clean --caches --force`);
+    screen.warn(
+      `${problem}\nWhat job ${id} wrote stays there. Remove copies/${id}* from the cache there, or what all jobs have kept with: launch clean --caches --force --host HOST`,
+    );
 }
 
 /** Under --outlive, a host whose ranks were never heard to end has saved their output, or may even run them still. */

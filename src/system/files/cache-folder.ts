@@ -1,5 +1,5 @@
 import {chmodSync, constants, lstatSync, mkdirSync, readlinkSync, statSync, symlinkSync} from 'node:fs';
-import {join} from 'node:path';
+import {join, resolve} from 'node:path';
 import {HostError} from '../../text/errors.ts';
 import type {Environment} from '../../text/variables.ts';
 import {homeOf} from '../caller.ts';
@@ -9,8 +9,8 @@ import {ancestorsOf} from './tree.ts';
 
 /** The same two places in which receive-node.sh keeps a Node. */
 export const cachePlaces = (env: Environment): string[] => [
-  join(env.XDG_CACHE_HOME || join(homeOf(env), '.cache'), 'launch'),
-  join(env.TMPDIR || '/tmp', `launch-cache-${process.getuid?.() ?? 0}`),
+  resolve(env.XDG_CACHE_HOME || join(homeOf(env), '.cache'), 'launch'),
+  resolve(env.TMPDIR || '/tmp', `launch-cache-${process.getuid?.() ?? 0}`),
 ];
 
 /** What is in a cache gets run, so it must be no one else's folder, nor a link that someone planted in /tmp. */
