@@ -79,10 +79,7 @@ export function cleanCaches(run: Run, cleaning: CacheCleaning, records: Records)
       const user = unmarked.get(facts.hostname);
       if (user !== undefined) throw new HostError(`job ${user} is running there, so its cache stays.`);
       // Hosts that share a cache take turns, or each would find the other at work in it.
-      const cache = await link.call('cacheId', {}, {signal}).then(
-        ({id}) => id,
-        () => host,
-      );
+      const cache = await link.call('cacheId', {}, {signal}).catch(() => host);
       const turn = Promise.resolve(turns.get(cache)).then(() =>
         link.call('clearCaches', {isDryRun, isForced}, {signal}),
       );

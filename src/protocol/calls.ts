@@ -152,11 +152,7 @@ const DEVICE_CALLS = {
 
 const FILE_CALLS = {
   /** The answer is the same from hosts that share their cache. */
-  cacheId: call(
-    v.object({limitBytes: v.optional(v.number())}),
-    v.object({id: v.string(), inContainer: v.boolean()}),
-    'quick',
-  ),
+  cacheId: call(v.object({limitBytes: v.optional(v.number())}), v.string(), 'quick'),
   /** The frame's body is a page of `ListItem`s, as JSON. The answer is false if the host lacks the list `base`. */
   listCopy: call(
     v.object({copy: Copy, isFirst: v.boolean(), name: v.optional(ListName), base: v.optional(ListName)}),
@@ -164,7 +160,15 @@ const FILE_CALLS = {
     'long',
   ),
   /** Puts in what the host has. `missing` are places in the list. With none, the copy is made, and has its path. */
-  fillCopy: call(Copy, v.object({missing: v.array(v.number()), path: v.optional(v.string())}), 'long'),
+  fillCopy: call(
+    Copy,
+    v.object({
+      missing: v.array(v.number()),
+      path: v.optional(v.string()),
+      inContainer: v.optional(v.boolean()),
+    }),
+    'long',
+  ),
   /** The frame's body is the next part of the missing files' content. */
   putContent: call(Copy, Done, 'long'),
   finishCopy: call(Copy, v.string(), 'long'),

@@ -20,7 +20,6 @@ const ENTRIES_IN_PAGE = 2000;
 interface CacheGroup {
   readonly arrivals: Arrivals;
   readonly inTurn: LimitFunction;
-  readonly inContainer: boolean;
 }
 
 /** Brings hosts the content that their caches lack. */
@@ -44,13 +43,13 @@ export class Uploader {
     tree: ShippedTree,
     copy: Copy,
   ): Promise<{path: string; inContainer: boolean}> {
-    const {arrivals, inContainer} = await this.#groupOf(call);
+    const {arrivals} = await this.#groupOf(call);
     const placed = deferred();
     const turn = arrivals.queue({tree, ended: placed.promise});
     try {
       await this.#list(call, tree, copy);
       await turn;
-      const {missing, path} = await call('fillCopy', copy);
+      const {missing, path, inContainer = false} = await call('fillCopy', copy);
       if (path !== undefined) return {path, inContainer};
       const files = missing.flatMap(index => tree[index] ?? []);
       await this.#send(files, onSent => sendContent(call, files, copy, onSent));
@@ -85,8 +84,8 @@ export class Uploader {
   }
 
   async #groupOf(call: HostCall): Promise<CacheGroup> {
-    const {id, inContainer} = await call('cacheId', {limitBytes: this.cacheLimitBytes});
-    const group = this.#groups.get(id) ?? {arrivals: new Arrivals(), inTurn: pLimit(1), inContainer};
+    const id = await call('cacheId', {limitBytes: this.cacheLimitBytes});
+    const group = this.#groups.get(id) ?? {arrivals: new Arrivals(), inTurn: pLimit(1)};
     this.#groups.set(id, group);
     return group;
   }

@@ -14,8 +14,7 @@ function setUpHost() {
         return host.copies.has(request.name) && !host.isDiskHidden ? request.name : undefined;
       if (method === 'findCopies') return [];
       if (method === 'fillCopy') host.copies.set(request.name, host.losesLink ? 'half' : 'whole');
-      if (method === 'cacheId') return {id: 'cache', inContainer: false};
-      if (method === 'listCopy') return true;
+      if (method === 'cacheId' || method === 'listCopy') return 'cache';
       if (host.losesLink) throw new Error('lost');
       if (method === 'fillCopy') return {missing: [], path: request.name};
       host.copies.delete(request.copy.name);

@@ -9,6 +9,7 @@ import {findCacheFolder, identifyCache} from '../../system/files/cache-folder.ts
 import {removeTree} from '../../system/files/tree.ts';
 import {ignore, type Cancel} from '../../system/promises.ts';
 import {HostError} from '../../text/errors.ts';
+import {goesWithContainer} from '../host/container.ts';
 import {copyPath, manifestPathOf, tryToMark} from './cache-layout.ts';
 import {partialManifestPathOf, removeManifest, type Manifest} from './copy-manifest.ts';
 import {Draft} from './draft.ts';
@@ -61,9 +62,10 @@ export class HostCache {
   fillCopy(copy: Copy, signal: AbortSignal): Promise<CallResponse<'fillCopy'>> {
     return this.#withDraft(copy, async draft => {
       const {missing, bytes} = await draft.fill(signal);
-      if (missing.length === 0) return {missing, path: await this.#commit(copy, draft, signal)};
+      const inContainer = goesWithContainer(this.folder);
+      if (missing.length === 0) return {missing, inContainer, path: await this.#commit(copy, draft, signal)};
       await makeRoom(this.folder, bytes);
-      return {missing};
+      return {missing, inContainer};
     });
   }
 

@@ -2,7 +2,6 @@ import type {FileMethod, Handlers} from '../../protocol/calls.ts';
 import {homeOf} from '../../system/caller.ts';
 import {findDifferences, setModes} from '../../system/files/differences.ts';
 import {statOf} from '../../system/files/reading.ts';
-import {goesWithContainer} from '../host/container.ts';
 import {HostCache} from './cache.ts';
 import {CheckpointHost} from './checkpoint/checkpoint-host.ts';
 import {clearCaches} from './clear-caches.ts';
@@ -28,7 +27,7 @@ export function serveFiles(scratch: string, mark: string): FileService {
   const handlers: Handlers<FileMethod> = {
     cacheId: ({limitBytes}) => {
       if (limitBytes !== undefined) cache().limitBytes = limitBytes;
-      return {id: cache().id, inContainer: goesWithContainer(cache().folder)};
+      return cache().id;
     },
     listCopy: (request, {body}) => cache().listCopy(request, body),
     fillCopy: (copy, {signal}) => cache().fillCopy(copy, signal),
