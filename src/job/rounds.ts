@@ -56,13 +56,11 @@ export class Rounds {
     const attempt = {jobId: run.id, number: this.loop.job.attempts, earlyPort};
     let kind: Outage['kind'] = 'launch';
     try {
-      const isOutdated = ({host}: LiveHost): boolean => this.pool.isOutdated(host.name);
       const mayHaveLosses = files !== undefined && attempt.number > 0;
-      const doubtful = this.#membersNamed(names).filter(live => mayHaveLosses || isOutdated(live));
-      if (doubtful.length > 0)
-        await onEach(doubtful, async live => {
-          if (isOutdated(live) || (await this.#hasLostFiles(live, signal))) await this.#renew(live, signal);
-        });
+      const doubtful = this.#membersNamed(names).filter(
+        ({host}) => mayHaveLosses || this.pool.isOutdated(host.name),
+      );
+      if (doubtful.length > 0) await onEach(doubtful, live => this.#renewIfNeeded(live, signal));
       const hosts = this.#membersNamed(names);
       const [first] = hosts;
       kind = 'device-fault';
@@ -105,16 +103,15 @@ export class Rounds {
     return [first, ...others];
   }
 
-  async #hasLostFiles({host}: LiveHost, signal: AbortSignal): Promise<boolean> {
-    const loss = await this.extras.files?.findLoss(host.name, signal);
-    if (loss === undefined) return false;
-    this.context.run.reporter.warn(`${host.name}: ${loss}. It is set up anew.`);
-    this.pool.expireSetup(host.name);
-    return true;
-  }
-
-  async #renew(live: LiveHost, signal: AbortSignal): Promise<void> {
+  async #renewIfNeeded(live: LiveHost, signal: AbortSignal): Promise<void> {
     const {name} = live.host;
+    if (!this.pool.isOutdated(name)) {
+      const loss = await this.extras.files?.findLoss(name, signal);
+      if (loss === undefined) return;
+      this.context.run.reporter.warn(`${name}: ${loss}. It is set up anew.`);
+      // If this round is given up half way, the next would find the files back, and the agent not yet told of them.
+      this.pool.expireSetup(name);
+    }
     await this.extras.checkpoints?.hasSettled(signal);
     const facts = await this.pool.renewSetup(name, signal);
     signal.throwIfAborted();

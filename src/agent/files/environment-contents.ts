@@ -1,29 +1,30 @@
-import {lstatSync, readdirSync, writeFileSync} from 'node:fs';
-import {join} from 'node:path';
+import {readdirSync, writeFileSync} from 'node:fs';
+import {basename, dirname, join} from 'node:path';
 import * as v from 'valibot';
 import {ENVIRONMENT_CONTENTS, toRawPath} from '../../protocol/files.ts';
 import {attempt} from '../../system/files/attempt.ts';
 import {readIfPossible} from '../../system/files/reading.ts';
-import {onDisk, under} from '../../system/files/tree.ts';
+import {onDisk, under, walk, type TreeFilter} from '../../system/files/tree.ts';
 import {Pace} from '../../system/pace.ts';
+import {groupBy} from '../../text/group-by.ts';
 
 // Cleaners of /tmp and of scratch disks delete file by file, and a venv that lacks a file can run as another Python.
 
 /** Each folder's raw path, with the names in it. To check it takes one read for a folder, and not one for a file. */
 const Contents = v.pipe(v.string(), v.parseJson(), v.array(v.tuple([v.string(), v.array(v.string())])));
 
+const WITHOUT_BYTECODE: TreeFilter = {
+  keeps: path => basename(path) !== '__pycache__',
+  enter: () => Promise.resolve(WITHOUT_BYTECODE),
+};
+
 export async function noteContents(prefix: string): Promise<void> {
-  const contents: v.InferOutput<typeof Contents> = [];
-  const folders = [''];
-  const pace = new Pace();
-  for (const folder of folders) {
-    if (pace.isDue) await pace.rest();
-    const place = under(toRawPath(prefix), folder);
-    const names = readdirSync(onDisk(place), 'latin1').filter(name => name !== '__pycache__');
-    contents.push([folder, names]);
-    for (const name of names)
-      if (lstatSync(onDisk(under(place, name))).isDirectory()) folders.push(under(folder, name));
-  }
+  const paths: string[] = [];
+  for await (const {path} of walk(toRawPath(prefix), '', WITHOUT_BYTECODE)) if (path !== '') paths.push(path);
+  const contents = [...groupBy(paths, dirname)].map(([folder, inner]) => [
+    folder,
+    inner.map(path => basename(path)),
+  ]);
   writeFileSync(join(prefix, ENVIRONMENT_CONTENTS), JSON.stringify(contents));
 }
 
