@@ -48,7 +48,10 @@ test.skipIf(lacks('linux'))('a job that loses all its hosts is not told to keep 
     .waitFor('ready', 2);
   const agents = [await box.agentOf(0), await box.agentOf(1)];
   box.write('cut', '');
+  // On a busy machine, the launcher could otherwise end the job between the two signals.
+  run.kill('SIGSTOP');
   for (const agent of agents) process.kill(agent, 'SIGTERM');
+  run.kill('SIGCONT');
   const {stderr} = await run.exits(69);
   expect(stderr).toMatch(/Try: All hosts were lost.*add --wait-for-hosts\. With --outlive/);
   expect(stderr).not.toContain('--spares');
