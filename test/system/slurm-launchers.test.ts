@@ -219,15 +219,18 @@ print("gathered", ranks == list(range(int(os.environ["WORLD_SIZE"]))), jax.proce
     );
 
     test("Lightning's SLURMEnvironment, on some of the nodes", async () => {
+      // Lightning frees only an NCCL group. A Gloo thread that is left can abort Python's exit.
       slurm().write(
         'fit.py',
         `
+import torch.distributed as dist
 from lightning.fabric import Fabric
 from lightning.fabric.plugins.environments import SLURMEnvironment
 slurm = SLURMEnvironment(auto_requeue=False)
 fabric = Fabric(accelerator="cpu", strategy="ddp", devices=1, num_nodes=2, plugins=slurm)
 fabric.launch()
-print("fitted", slurm.job_name(), fabric.global_rank, int(fabric.all_reduce(1.0, reduce_op="sum")))`,
+print("fitted", slurm.job_name(), fabric.global_rank, int(fabric.all_reduce(1.0, reduce_op="sum")))
+dist.destroy_process_group()`,
       );
       const lines = await linesOf(`salloc -N3 -n3 --job-name=fit ${launch} --exclude worker-0 fit.py`);
       expect(lines.filter(line => line.startsWith('fitted'))).toEqual(['fitted fit 0 2', 'fitted fit 1 2']);
