@@ -148,6 +148,16 @@ test('a traceback that was only logged is not the cause', () => {
   );
 });
 
+test("an abort in Python's exit gets advice, unless an error came before it", () => {
+  const ended = 'terminate called without an active exception\n';
+  expect(read(`saved\n${ended}`, ABORTED)).toMatchObject({kind: 'signal', topic: 'thread-at-exit'});
+  expect(read('saved\n', ABORTED).topic).toBeUndefined();
+  expect(read(traceback('KeyError: 1') + ended, ABORTED)).toMatchObject({
+    message: 'KeyError: 1',
+    topic: undefined,
+  });
+});
+
 describe('a traceback that the top of a script caught', () => {
   const segfault = killed('SIGSEGV', 139);
   const stderr = (text: string, ageMs: number) => ({stream: 'stderr' as const, text, ageMs});
