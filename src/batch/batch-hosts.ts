@@ -99,6 +99,14 @@ export class BatchHosts {
     this.#admitted.set(candidate, host);
   }
 
+  /** Sets a host up again, while its tasks run on. */
+  async renewSetup(name: string): Promise<void> {
+    if (!this.#pool) throw new Error('the hosts have not been gathered');
+    const facts = await this.#pool.renewSetup(name, this.#closed.signal);
+    const problem = findSetupProblem(facts, this.#needsWorkdir);
+    if (problem !== undefined) throw new HostError(problem);
+  }
+
   /** Resolves when there are enough hosts to start with, and every task fits one of them. */
   async gather(pool: HostPool): Promise<void> {
     await this.#arrangeDevices(pool);

@@ -1,4 +1,3 @@
-import {ENVIRONMENT_CONTENTS} from '../protocol/files.ts';
 import type {Exited} from '../protocol/messages.ts';
 import {callsTo} from '../shipping/host-calls.ts';
 import {UsageError, isBug, messageOf} from '../text/errors.ts';
@@ -9,31 +8,27 @@ import type {TaskFolders} from './task-folders.ts';
 import {describeTaskGang, type TaskSite} from './task-gang.ts';
 import type {TaskAttempt} from './task-ledger.ts';
 import {collectOutputs, findMissingPath, type Collected} from './task-outputs.ts';
-import {isShared, type Task} from './task.ts';
-
-/** A shipped environment on this host, and what it changes in the host's variables. */
-interface TaskEnvironment {
-  readonly prefix: string | undefined;
-  readonly activation: Record<string, string>;
-}
+import {TaskSetup} from './task-setup.ts';
+import {isShared} from './task.ts';
 
 /** Runs attempts at tasks on one host, from their inputs to their outputs, for as long as its link lasts. */
 export class TaskRunner {
-  readonly #environments = new Map<string, Promise<TaskEnvironment>>();
+  readonly #setup: TaskSetup;
 
   constructor(
     readonly host: BatchHost,
     private readonly folders: TaskFolders,
-    private readonly context: Pick<EngineContext, 'spec' | 'run' | 'files' | 'packs'>,
-  ) {}
+    private readonly context: Pick<EngineContext, 'spec' | 'run' | 'files' | 'packs' | 'hosts'>,
+  ) {
+    this.#setup = new TaskSetup(host, context);
+  }
 
   /** `onFinished` is told if a task with a folder of its own has exited 0, and only its files are left to see to. */
   async run(attempt: TaskAttempt, slots: readonly number[], onFinished: () => void): Promise<Outcome> {
     const {host, folders} = this;
     let site: TaskSite;
     try {
-      const {prefix, activation} = await this.#activate(attempt.task);
-      if (prefix !== undefined) await this.#requireEnvironment(prefix);
+      const activation = await this.#setup.prepareFor(attempt.task);
       site = {host, slots, activation, folder: await folders.open(attempt, host)};
     } catch (error) {
       return this.#explain(error);
@@ -98,27 +93,5 @@ export class TaskRunner {
     if (run.controls.stopping.aborted) return {...used, reason: 'stopped'};
     if (isOverdue) return {...used, ...timedOut(timeoutMs)};
     return {...used, reason: 'host lost', detail: 'its agent was told to end'};
-  }
-
-  async #activate({envPack = ''}: Task): Promise<TaskEnvironment> {
-    const {packs, files, run} = this.context;
-    const pack = packs.get(envPack);
-    if (!pack) return {prefix: files.environmentOn(this.host.listed.name), activation: {}};
-    const call = callsTo(this.host.link, run.controls.stopping);
-    const environment =
-      this.#environments.get(envPack) ??
-      files.uploader
-        .placeEnvironment(call, pack)
-        .then(async prefix => ({prefix, activation: await call('activate', prefix)}));
-    this.#environments.set(envPack, environment);
-    environment.catch(() => this.#environments.delete(envPack));
-    return environment;
-  }
-
-  /** Without it, the task would run on the next Python of the PATH. */
-  async #requireEnvironment(prefix: string): Promise<void> {
-    const call = callsTo(this.host.link, this.context.run.controls.stopping);
-    if ((await findMissingPath(call, prefix, [ENVIRONMENT_CONTENTS])) !== undefined)
-      throw new UsageError("its environment has gone from the host's cache, and --resume sends it again");
   }
 }

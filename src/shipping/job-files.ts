@@ -4,7 +4,7 @@ import type {AgentLink} from '../hosts/link.ts';
 import {foldHosts} from '../plan/host-names.ts';
 import {foldProblems} from '../plan/host-problems.ts';
 import type {HostSetup} from '../protocol/calls.ts';
-import type {Copy, SafeFile} from '../protocol/files.ts';
+import {ENVIRONMENT_CONTENTS, type Copy, type SafeFile} from '../protocol/files.ts';
 import type {HostFiles} from '../run/lifecycle.ts';
 import type {Run} from '../run/run.ts';
 import {statOf} from '../system/files/reading.ts';
@@ -23,6 +23,7 @@ import {Uploader} from './uploader.ts';
 
 const HOSTS_AT_A_TIME = 16;
 const WITHDRAW_TIMEOUT_MS = 10_000;
+const ENVIRONMENT_LOSS = 'its environment has lost files';
 
 interface JobFilesOptions {
   readonly run: Pick<Run, 'id' | 'clock' | 'reporter' | 'controls'>;
@@ -144,18 +145,24 @@ export class JobFiles implements HostFiles {
 
   /** What has gone from the host's cache since its set-up, in words. It then needs another. */
   async findLoss(host: string, signal: AbortSignal): Promise<string | undefined> {
-    const {link = NO_LINK, folder, environment} = this.#hosts.get(host) ?? {};
+    const {link = NO_LINK, environment} = this.#hosts.get(host) ?? {};
     const {pack} = this.payload;
-    const call = callsTo(link, signal);
-    const [gone] = folder?.copy ? await call('missingPaths', [folder.path]) : [];
-    if (gone !== undefined) return `its copy ${gone} is gone, with all that was written in it`;
-    if (!pack) return undefined;
-    const found = await call('findEnvironment', {hash: pack.hash, size: pack.size});
-    return 'prefix' in found && found.prefix === environment ? undefined : 'its environment has lost files';
+    const loss = await this.findWholeLoss(host, signal);
+    if (loss !== undefined || !pack) return loss;
+    const found = await callsTo(link, signal)('findEnvironment', {hash: pack.hash, size: pack.size});
+    return 'prefix' in found && found.prefix === environment ? undefined : ENVIRONMENT_LOSS;
   }
 
-  environmentOn(host: string): string | undefined {
-    return this.#hosts.get(host)?.environment;
+  /** The same with one quick look, which misses the loss of single files. */
+  async findWholeLoss(host: string, signal: AbortSignal): Promise<string | undefined> {
+    const {link = NO_LINK, folder, environment} = this.#hosts.get(host) ?? {};
+    const losses = new Map<string, string>();
+    if (folder?.copy)
+      losses.set(folder.path, `its copy ${folder.path} is gone, with all that was written in it`);
+    if (environment !== undefined) losses.set(join(environment, ENVIRONMENT_CONTENTS), ENVIRONMENT_LOSS);
+    if (losses.size === 0) return undefined;
+    const [gone] = await callsTo(link, signal)('missingPaths', [...losses.keys()]);
+    return gone && losses.get(gone);
   }
 
   /** Removes the copy that `setUp` has just made. */
