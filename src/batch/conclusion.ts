@@ -1,4 +1,5 @@
 import {launchFailure, type Failure, type FailureKind} from '../diagnosis/failure.ts';
+import {streamsToRead} from '../diagnosis/outcome.ts';
 import {describeReason, type TaskReason} from '../events/task-status.ts';
 import type {JobRecord} from '../records/job-record.ts';
 import {taskLogPath} from '../records/paths.ts';
@@ -74,8 +75,8 @@ function summarizeFailures(record: RecordOfLogs, failed: readonly FailedTask[], 
   });
   const log = inOrder
     .slice(0, 1)
-    .flatMap(({task, attempts}) =>
-      (['stderr', 'stdout'] as const).map(stream => taskLogPath(logs, task.name, attempts - 1, stream)),
+    .flatMap(({task, attempts, outcome}) =>
+      streamsToRead(outcome.symptom).map(stream => taskLogPath(logs, task.name, attempts - 1, stream)),
     )
     .find(path => record.hasLog(path));
   return [

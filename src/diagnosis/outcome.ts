@@ -81,6 +81,10 @@ export interface Reading {
   readonly topic?: Topic;
 }
 
+/** In which of a failed process's logs to look, the best first. */
+export const streamsToRead = (reading: Pick<Reading, 'stream'> | undefined): Stream[] =>
+  reading?.stream === 'stdout' ? ['stdout', 'stderr'] : ['stderr', 'stdout'];
+
 /** For a process that failed and printed no error. */
 export function readOutcome(outcome: RankOutcome, output: Output): Reading {
   const {stdout, stderr} = output.sinceRecovery;

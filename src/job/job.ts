@@ -1,4 +1,5 @@
 import pLimit from 'p-limit';
+import {streamsToRead} from '../diagnosis/outcome.ts';
 import {NO_EVIDENCE} from '../diagnosis/ranks.ts';
 import {Shortages} from '../diagnosis/shortages.ts';
 import type {Bequest} from '../hosts/inherited-agent.ts';
@@ -216,8 +217,11 @@ class JobWork implements RecordedWork {
     const rank = diagnosis?.failure.rank ?? null;
     if (rank === null) return record.logs;
     const logOf = (stream: Stream): string => rankLogPath(record.logs, this.#attempts - 1, rank, stream);
-    const streams = [diagnosis?.stream ?? 'stderr', 'stderr', 'stdout'] as const;
-    return streams.map(logOf).find(path => record.hasLog(path)) ?? record.logs;
+    return (
+      streamsToRead(diagnosis)
+        .map(logOf)
+        .find(path => record.hasLog(path)) ?? record.logs
+    );
   }
 }
 

@@ -218,7 +218,7 @@ export class JobRecord {
     return this.#times.watch(path, this.openLog(path));
   }
 
-  /** Whether anything has been written there. */
+  /** Whether anything has been written there, or is on its way. */
   hasLog(path: string): boolean {
     return this.#logWriter.has(path);
   }

@@ -66,7 +66,9 @@ export class LogWriter {
   }
 
   has(path: string): boolean {
-    return (this.#logs.get(path)?.backlog.size ?? 0) > 0;
+    const log = this.#logs.get(path);
+    if (!log) return false;
+    return log.backlog.size > 0 || (!log.backlog.isEmpty && !this.#failed.has(log));
   }
 
   /** The output that no log will ever hold. */

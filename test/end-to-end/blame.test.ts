@@ -60,7 +60,7 @@ except OSError: logging.exception("no start"); sys.exit(1)`;
   });
   box.write('tasks.txt', 'python3 train.py\n');
   expect((await box.launch('batch tasks.txt').exits(1)).stderr).toMatch(
-    /exited with code 1: FileNotFoundError/,
+    /exited with code 1: FileNotFoundError[^]*Log: .*stdout/,
   );
 });
 

@@ -21,6 +21,18 @@ test('chunks that arrive together go out in one write, and each learns its offse
   expect(String(await log.read(4, 100))).toBe('two three!');
 });
 
+test('a log counts as there while its first write is under way, and not once that has failed', async ({
+  store,
+}) => {
+  const {record} = store.startJob({logDir: '/logs'});
+  await record.flush();
+  store.disk.room = 0;
+  const written = record.openLog('/logs/log').append(bytes('one\n'));
+  expect(record.hasLog('/logs/log')).toBe(true);
+  await written;
+  expect(record.hasLog('/logs/log')).toBe(false);
+});
+
 test('any number of logs takes few descriptors', async ({store}) => {
   const job = store.startJob();
   const logs = Array.from({length: 500}, (_, index) => job.record.openLog(`/logs/${index}`));
