@@ -173,8 +173,8 @@ const ADVICE = {
     'Native code crashed.',
     suggestVariable(situation, 'PYTHONFAULTHANDLER', '1', 'to see the Python line'),
   ],
-  'thread-at-exit': () => [
-    'A native thread was probably still running when Python exited, so the work itself may be done. With PyTorch, end the script with torch.distributed.destroy_process_group().',
+  'loose-thread': () => [
+    'A thread was probably left running in native code, often as Python exits. Join each thread first. With torch.distributed, call destroy_process_group().',
   ],
   'other-processor': () => ['A library was built for another processor than that of this host.'],
   'unhandled-signal': () => ['The script must handle this signal, or it ends the rank.'],

@@ -26,7 +26,7 @@ const CRASH_CODES: Record<number, string> = {132: 'SIGILL', 135: 'SIGBUS', 136: 
 /** An exception that was got over, a metric, or what a crash handler says of the signal. */
 const NO_NEWS = /^[\w.]+Error: |error rate|_error|^Fatal Python|\*\*\*/;
 const ROUTINE = /Warning: |upload|sync|flush|shut|clos|clean|finish|done/i;
-/** What C++ says of a thread that is ended from outside, as Python ends those that outlast it. */
+/** What C++ says of a thread that is not joined, or that Python ends at its exit. */
 const THREAD_ENDED = 'terminate called without an active exception';
 /** The order of two streams cannot be told within this. */
 const TOGETHER_MS = 50;
@@ -105,9 +105,8 @@ export function readOutcome(outcome: RankOutcome, output: Output): Reading {
   if (outcome.code === SIGKILL_CODE)
     return {kind, message: ending, excerpt, topic: oomKilled === false ? 'killed-by-other' : 'killed'};
   const message = complaint ? `${ending}: ${clip(complaint.text.trim())}` : ending;
-  const isThreadAtExit =
-    outcome.code === SIGABRT_CODE && stderr.some(({text}) => text.endsWith(THREAD_ENDED));
-  const topic = isThreadAtExit ? 'thread-at-exit' : SIGNALS[signal ?? '']?.topic;
+  const isLooseThread = outcome.code === SIGABRT_CODE && complaint?.text.endsWith(THREAD_ENDED);
+  const topic = isLooseThread ? 'loose-thread' : SIGNALS[signal ?? '']?.topic;
   // The advice for a segmentation fault is how to get the stack.
   const hasStack = topic === 'segfault' && excerpt[0]?.startsWith('Current thread');
   return {kind, message, excerpt, stream: complaint?.stream, topic: hasStack ? undefined : topic};

@@ -148,10 +148,10 @@ test('a traceback that was only logged is not the cause', () => {
   );
 });
 
-test("an abort in Python's exit gets advice, unless an error came before it", () => {
+test("a thread's abort gets advice if it is the last word, and no error came before it", () => {
   const ended = 'terminate called without an active exception\n';
-  expect(read(`saved\n${ended}`, ABORTED)).toMatchObject({kind: 'signal', topic: 'thread-at-exit'});
-  expect(read('saved\n', ABORTED).topic).toBeUndefined();
+  expect(read(`saved\n${ended}`, ABORTED)).toMatchObject({kind: 'signal', topic: 'loose-thread'});
+  expect(read(`${ended}free(): double free detected\n`, ABORTED).topic).toBeUndefined();
   expect(read(traceback('KeyError: 1') + ended, ABORTED)).toMatchObject({
     message: 'KeyError: 1',
     topic: undefined,
