@@ -9,10 +9,12 @@ import {gatherHosts} from '../run/lifecycle.ts';
 import type {RecordedRun} from '../run/recorded.ts';
 import {abortedWith, ignore} from '../system/promises.ts';
 import {HostError} from '../text/errors.ts';
+import {patienceOf} from '../transport/transport.ts';
 import {sampleRooms} from '../watch/host-sampler.ts';
 import {assessHost, findSetupProblem, type BatchHost} from './batch-host.ts';
 import type {FreeSlots} from './free-slots.ts';
 import {oneOfEachSize, refuseMisfits} from './fit.ts';
+import {RestingHosts} from './resting-hosts.ts';
 import {fits} from './scheduling/resources.ts';
 import {expectsOutsiders, type BatchSpec} from './spec.ts';
 import {hasOwnFiles, type Task} from './task.ts';
@@ -42,6 +44,7 @@ export class BatchHosts {
   readonly #needsWorkdir: boolean;
   readonly #shortages = new Shortages();
   readonly #closed: AbortController;
+  readonly #resting: RestingHosts;
   readonly #claim: DeviceClaim;
   /** Under `--devices`, once they are picked: each host with its slots. */
   #picked: ReadonlyMap<string, Host> | undefined;
@@ -60,6 +63,7 @@ export class BatchHosts {
     this.#misfits = oneOfEachSize(tasks);
     this.#claim = new DeviceClaim(recorded.run, spec.devices);
     this.#closed = abortedWith(recorded.run.controls.stopping);
+    this.#resting = new RestingHosts(recorded.run, patienceOf(spec.connection), this.#closed.signal);
   }
 
   /** As the hostfile lists them. */
@@ -69,7 +73,7 @@ export class BatchHosts {
 
   /** Whether any host is on its way, for the first time or back. */
   get areMoreExpected(): boolean {
-    return this.#leaving.size > 0 || this.#pool?.expectsHosts === true;
+    return this.#leaving.size > 0 || this.#resting.expectsAny || this.#pool?.expectsHosts === true;
   }
 
   /** The time by which what ran on a lost host is dead, unless that is known to be so already. */
@@ -100,11 +104,30 @@ export class BatchHosts {
   }
 
   /** Sets a host up again, while its tasks run on. */
-  async renewSetup(name: string): Promise<void> {
+  async renewSetup(name: string, signal = this.#closed.signal): Promise<void> {
     if (!this.#pool) throw new Error('the hosts have not been gathered');
-    const facts = await this.#pool.renewSetup(name, this.#closed.signal);
-    const problem = findSetupProblem(facts, this.#needsWorkdir);
+    const problem = findSetupProblem(await this.#pool.renewSetup(name, signal), this.#needsWorkdir);
     if (problem !== undefined) throw new HostError(problem);
+  }
+
+  /** For a host on which that has failed. It leaves, and comes back once it is `idle` and can be set up. */
+  rest(host: BatchHost, problem: string, idle: Promise<void>): void {
+    const {name} = host.listed;
+    const {reporter} = this.recorded.run;
+    if (this.#present.get(name) !== host) return;
+    reporter.warn(`${name} takes no tasks until it can be set up: ${problem}`);
+    this.#resting.add(name, {
+      idle,
+      setUp: signal => this.renewSetup(name, signal),
+      onOverdue: () => this.#onChange(),
+      onBack: () => {
+        reporter.say(`${name} is set up again.`);
+        this.#present.set(name, host);
+        this.#listener?.onJoin(host);
+        this.#onChange();
+      },
+    });
+    this.#takeOut(name);
   }
 
   /** Resolves when there are enough hosts to start with, and every task fits one of them. */
@@ -196,6 +219,11 @@ export class BatchHosts {
   }
 
   #onLeave(name: string): void {
+    this.#resting.remove(name);
+    this.#takeOut(name);
+  }
+
+  #takeOut(name: string): void {
     this.#present.delete(name);
     this.#listener?.onLeave?.(name);
     this.#onChange();

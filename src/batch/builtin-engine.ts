@@ -1,9 +1,11 @@
-import {unlessAborted} from '../system/promises.ts';
+import {ignore, unlessAborted} from '../system/promises.ts';
+import {explainError, isBug} from '../text/errors.ts';
 import {formatDuration} from '../text/quantities.ts';
 import type {BatchHost} from './batch-host.ts';
 import {Underway, type Engine, type EngineContext} from './engine.ts';
 import type {Outcome} from './outcome.ts';
 import {Queue, type Assignment} from './queue.ts';
+import type {Held} from './renewable.ts';
 import {TaskFolders} from './task-folders.ts';
 import {TaskRunner} from './task-runner.ts';
 import type {Task} from './task.ts';
@@ -13,11 +15,18 @@ const MAX_RETURNING = 32;
 
 const hasDevices = ({facts}: BatchHost): boolean => facts.inventory.devices.length > 0;
 
+/** A host, from its latest join. */
+interface Worker {
+  readonly runner: TaskRunner;
+  /** Its share of the attempts. */
+  readonly starts: Underway;
+}
+
 /** Carries out the queue's decisions through the agents. */
 export class BuiltinEngine implements Engine {
   readonly #queue: Queue;
   readonly #folders: TaskFolders;
-  readonly #runners = new Map<string, TaskRunner>();
+  readonly #workers = new Map<string, Worker>();
   /** The tasks that may still be running on each lost host. */
   readonly #fenced = new Map<string, Task[]>();
   readonly #attempts: Underway;
@@ -65,7 +74,8 @@ export class BuiltinEngine implements Engine {
 
   #onJoin(host: BatchHost): void {
     const {name, slots} = host.selected;
-    this.#runners.set(name, new TaskRunner(host, this.#folders, this.context));
+    const runner = new TaskRunner(host, this.#folders, this.context);
+    this.#workers.set(name, {runner, starts: new Underway(ignore)});
     this.#queue.addHost(name, slots, host.capacity);
     if (this.context.hosts.freeSlots && hasDevices(host)) this.#queue.offerSlots(name, []);
   }
@@ -78,30 +88,55 @@ export class BuiltinEngine implements Engine {
   #dispatch(): void {
     const {hosts, ledger, run} = this.context;
     if (run.controls.stopping.aborted) return;
-    for (const assignment of this.#queue.next()) this.#attempts.add(this.#start(assignment));
+    for (const assignment of this.#queue.next()) {
+      const worker = this.#workers.get(assignment.host);
+      if (!worker) throw new Error(`a task was placed on ${assignment.host}, which never joined`);
+      const start = this.#start(assignment, worker);
+      this.#attempts.add(start);
+      worker.starts.add(start);
+    }
     if (hosts.areMoreExpected) return;
     for (const task of this.#queue.takeMisfits())
       ledger.settle(task, {reason: 'host lost', detail: 'no host that is left can run it'});
   }
 
-  /** A task whose devices another job has taken first goes back to its place, and has spent no attempt. */
-  async #start(assignment: Assignment): Promise<void> {
-    const {task, host, slots} = assignment;
-    const {freeSlots} = this.context.hosts;
-    const runner = this.#runners.get(host);
-    if (!runner) throw new Error(`a task was placed on ${host}, which never joined`);
-    if (!freeSlots || slots.length === 0 || !hasDevices(runner.host))
-      return this.#attempt(assignment, runner);
-    const release = (): void => {
-      freeSlots.giveBack(runner.host, slots);
-      assignment.release();
-    };
-    if (await freeSlots.take(runner.host, slots)) return this.#attempt({...assignment, release}, runner);
+  /** A task whose host is unfit, or whose devices another job has taken, goes back to its place and spends no attempt. */
+  async #start(assignment: Assignment, worker: Worker): Promise<void> {
+    const common = await this.#holdCommon(worker);
+    const held = common && (await this.#holdDevices(assignment, worker.runner.host));
+    if (common && held) return this.#attempt(held, worker.runner, common);
     assignment.release();
-    this.#queue.requeue(task, host);
+    this.#queue.requeue(assignment.task, assignment.host);
+    if (!common) this.#dispatch();
   }
 
-  async #attempt({task, host, slots, release}: Assignment, runner: TaskRunner): Promise<void> {
+  async #holdCommon({runner, starts}: Worker): Promise<Held<void> | undefined> {
+    const {hosts, run} = this.context;
+    try {
+      return await runner.setup.holdCommon();
+    } catch (error) {
+      if (isBug(error)) throw error;
+      if (!run.controls.stopping.aborted) hosts.rest(runner.host, explainError(error), starts.finish());
+      return undefined;
+    }
+  }
+
+  async #holdDevices(assignment: Assignment, host: BatchHost): Promise<Assignment | undefined> {
+    const {slots} = assignment;
+    const {freeSlots} = this.context.hosts;
+    if (!freeSlots || slots.length === 0 || !hasDevices(host)) return assignment;
+    const release = (): void => {
+      freeSlots.giveBack(host, slots);
+      assignment.release();
+    };
+    return (await freeSlots.take(host, slots)) ? {...assignment, release} : undefined;
+  }
+
+  async #attempt(
+    {task, host, slots, release}: Assignment,
+    runner: TaskRunner,
+    common: Held<void>,
+  ): Promise<void> {
     const attempt = this.context.ledger.begin(task, host, slots);
     const onFinished = (): void => {
       // Its files take their disk until they are back.
@@ -110,7 +145,7 @@ export class BuiltinEngine implements Engine {
       release();
       this.#dispatch();
     };
-    const outcome = await runner.run(attempt, slots, onFinished);
+    const outcome = await runner.run(attempt, {slots, common}, onFinished);
     const runsAgain = await attempt.end(outcome);
     if (!this.#returning.delete(task)) release();
     if (runsAgain) this.#requeue(task, host, outcome);

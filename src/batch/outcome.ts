@@ -5,8 +5,8 @@ import {describeReason, type TaskReason} from '../events/task-status.ts';
 import {formatDuration} from '../text/quantities.ts';
 import type {Task} from './task.ts';
 
-/** A task may be what takes its hosts down, so even that does not go on for ever. */
-const MAX_LOST_HOSTS = 5;
+/** A task may be what takes its hosts down or deletes their files, so even that does not go on for ever. */
+const MAX_MISHAPS = 5;
 
 /** How one attempt at a task ended. It succeeded if there is no reason. */
 export interface Outcome {
@@ -22,6 +22,8 @@ export interface Outcome {
   readonly kept?: Kept;
   /** It had such a folder, and so may have missed a file of the working folder. */
   readonly hadOwnFolder?: boolean;
+  /** What went meanwhile, of the environment or the copy that was shipped for it. In words. */
+  readonly loss?: string;
   /** The earlier job in which it did its work. */
   readonly ranIn?: string;
 }
@@ -29,7 +31,8 @@ export interface Outcome {
 /** What a task has spent so far. */
 export interface Tally {
   readonly failures: number;
-  readonly lostHosts: number;
+  /** The attempts that spent no retry. */
+  readonly mishaps: number;
 }
 
 export const timedOut = (timeoutMs: number): Outcome => ({
@@ -54,18 +57,18 @@ export function judgeExit(end: Ending): Outcome {
 }
 
 /**
- * A lost host is not the task's fault, so it spends no retry. A missing input would be missing again. Work that is
- * done is not done again because its outputs could not be fetched.
+ * A lost host is not the task's fault, nor is a failure after the loss of what was shipped, so they spend no retry. A
+ * missing input would be missing again. Work that is done is not done again because its outputs could not be fetched.
  */
 export function judgeAttempt(task: Task, tally: Tally, outcome: Outcome): {tally: Tally; final?: Outcome} {
-  const {reason} = outcome;
+  const {reason, loss} = outcome;
   const isDone = reason === 'transfer failed' && outcome.exitCode === 0;
-  if (reason === undefined || reason === 'stopped' || reason === 'input missing' || isDone)
-    return {tally, final: outcome};
-  if (reason === 'host lost') {
-    const lostHosts = tally.lostHosts + 1;
-    return {tally: {...tally, lostHosts}, final: lostHosts < MAX_LOST_HOSTS ? undefined : outcome};
+  if (reason === undefined || reason === 'stopped' || isDone) return {tally, final: outcome};
+  if (reason === 'host lost' || loss !== undefined) {
+    const mishaps = tally.mishaps + 1;
+    return {tally: {...tally, mishaps}, final: mishaps < MAX_MISHAPS ? undefined : outcome};
   }
+  if (reason === 'input missing') return {tally, final: outcome};
   const spent = {...tally, failures: tally.failures + 1};
   if (spent.failures <= task.retries) return {tally: spent};
   return {

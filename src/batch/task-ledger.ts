@@ -21,6 +21,7 @@ export interface TaskAttempt {
   readonly number: number;
   /** A failure now would be its last. */
   readonly isLastTry: boolean;
+  runsAgainAfter(outcome: Outcome): boolean;
   /** TaskVine moves a task from a worker that it has lost. */
   moveTo(host: string): void;
   /** It has done its work, and its outputs are in this folder of its host until they have come back. */
@@ -82,11 +83,18 @@ function describeFailedAttempt(
   outcome: Outcome,
   isLast: boolean,
 ): string | undefined {
-  const {reason} = outcome;
+  const {reason, loss} = outcome;
   if (reason === undefined || reason === 'stopped' || reason === 'host lost') return undefined;
-  const next = isLast ? '' : ` Next is retry ${tally.failures} of ${task.retries}.`;
-  return `Task ${task.name} failed on ${host}: ${describeReason(outcome)}.${next}`;
+  const next =
+    loss === undefined
+      ? `Next is retry ${tally.failures} of ${task.retries}.`
+      : 'What was shipped for it had gone, so it runs again, and spends no retry.';
+  return `Task ${task.name} failed on ${host}: ${describeReason(outcome)}.${isLast ? '' : ` ${next}`}`;
 }
+
+/** It may have had all that it needed by then, and be days of work. So it is neither run again nor trusted in silence. */
+const describeDoubt = ({reason, loss}: Outcome): string | undefined =>
+  reason === undefined && loss !== undefined ? `check its result, since while it ran, ${loss}` : undefined;
 
 /** Where every task stands, whatever the engine. Each change is an event. */
 export class TaskLedger {
@@ -133,7 +141,7 @@ export class TaskLedger {
     for (const task of this.tasks) {
       const finished = finishedAs(task.key);
       const host = finished?.host ?? undefined;
-      this.#open.set(task, {tally: {failures: 0, lostHosts: 0}, attempts: 0, host, finished});
+      this.#open.set(task, {tally: {failures: 0, mishaps: 0}, attempts: 0, host, finished});
     }
   }
 
@@ -167,6 +175,7 @@ export class TaskLedger {
       task,
       number,
       isLastTry: open.tally.failures >= task.retries,
+      runsAgainAfter: outcome => judgeAttempt(task, open.tally, outcome).final === undefined,
       moveTo: other => (open.host = other),
       noteFinished: folder => {
         open.finished = {exitCode: 0, unfetchedIn: folder};
@@ -234,7 +243,10 @@ export class TaskLedger {
     const {reason, detail, exitCode} = outcome;
     open.tally = tally;
     const message = describeFailedAttempt(task, open, outcome, final !== undefined);
-    if (final) this.settle(task, final, message);
+    const doubt = describeDoubt(outcome);
+    if (doubt !== undefined)
+      this.recorded.run.reporter.warn(`Task ${task.name} exited 0 on ${open.host ?? ''}, but ${doubt}.`);
+    if (final) this.settle(task, {...final, detail: doubt ?? final.detail}, message);
     else this.#emit(task, open, {state: 'queued', reason, detail, exitCode}, message);
     return !final;
   }

@@ -65,7 +65,7 @@ async function collect(
   {link, folder, isOwn}: OutputPlace,
   ended: Outcome,
 ): Promise<Collected> {
-  const {task, isLastTry} = attempt;
+  const {task} = attempt;
   // A first order to stop still lets outputs come back.
   const signal = run.controls.hurrying;
   const missing =
@@ -73,8 +73,7 @@ async function collect(
   const outcome: Outcome =
     missing === undefined ? ended : {...ended, reason: 'output missing', detail: missing};
   const paths = isOwn ? ownFolderOutputs(task, spec.shipping) : fetchedOutputs(task);
-  const runsAgain = outcome.reason !== undefined && outcome.reason !== 'stopped' && !isLastTry;
-  if (paths.length === 0 || runsAgain) return {outcome, safe: []};
+  if (paths.length === 0 || attempt.runsAgainAfter(outcome)) return {outcome, safe: []};
   if (outcome.reason === undefined) attempt.noteFinished(folder);
   const destination = resolve(files.destination, toFileName(task.name));
   const fetched = await fetchOutputs(link, {folder, paths, destination, transfers: files.fetches, signal});

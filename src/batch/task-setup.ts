@@ -1,53 +1,21 @@
-import {ENVIRONMENT_CONTENTS} from '../protocol/files.ts';
 import {callsTo} from '../shipping/host-calls.ts';
+import {lacksLandmark, listLandmarks} from '../shipping/landmarks.ts';
 import type {Upload} from '../shipping/upload.ts';
 import type {BatchHost} from './batch-host.ts';
 import type {EngineContext} from './engine.ts';
-import {findMissingPath} from './task-outputs.ts';
+import {Renewable, type Held} from './renewable.ts';
 import type {Task} from './task.ts';
 
-/** A shipped environment on this host, and what it changes in the host's variables. */
+/** A shipped environment on this host. */
 interface TaskEnvironment {
-  readonly prefix: string;
+  /** What it changes in the host's variables. */
   readonly activation: Record<string, string>;
-}
-
-interface Upkeep<Value> {
-  readonly make: () => Promise<Value>;
-  /** In words. */
-  readonly findLoss: (value: Value) => Promise<string | undefined>;
-  readonly onLoss: (loss: string) => void;
-}
-
-/** What tasks share, and what may be gone by the next. Those that miss it together wait for one making. */
-class Renewable<Value> {
-  constructor(
-    private readonly upkeep: Upkeep<Value>,
-    private current?: Promise<Value>,
-  ) {}
-
-  async get(): Promise<Value> {
-    const held = this.current;
-    if (!held) return this.#make();
-    const loss = await this.upkeep.findLoss(await held);
-    if (this.current !== held) return this.current ?? this.#make();
-    if (loss === undefined) return held;
-    this.upkeep.onLoss(loss);
-    return this.#make();
-  }
-
-  #make(): Promise<Value> {
-    this.current = this.upkeep.make().catch((error: unknown) => {
-      this.current = undefined;
-      throw error;
-    });
-    return this.current;
-  }
+  readonly landmarks: readonly string[];
 }
 
 /**
- * Sees before each task that its host still has what was shipped, or the task would run on the next Python of the
- * PATH. It does not look at each file, since a --setup that upgrades a package would then be run for every task.
+ * Keeps what was shipped to one host there for its tasks. It does not look at each file, since a --setup that
+ * upgrades a package would then be run again for every task.
  */
 export class TaskSetup {
   readonly #ofBatch: Renewable<void>;
@@ -59,42 +27,43 @@ export class TaskSetup {
   ) {
     const {run, files, hosts} = context;
     const {name} = host.listed;
-    const upkeep: Upkeep<void> = {
-      make: async () => {
-        await hosts.renewSetup(name);
-        // Their activations were worked out from the variables of the last set-up.
-        this.#environments.clear();
-      },
-      findLoss: () => files.findWholeLoss(name, run.controls.stopping),
-      onLoss: loss => run.reporter.warn(`${name}: ${loss}. It is set up anew.`),
+    const make = async (loss?: string): Promise<void> => {
+      if (loss !== undefined) run.reporter.warn(`${name}: ${loss}. It is set up anew.`);
+      await hosts.renewSetup(name);
+      // Their activations were worked out from the variables of the last set-up.
+      this.#environments.clear();
     };
-    this.#ofBatch = new Renewable(upkeep, Promise.resolve());
+    const findLoss = (): Promise<string | undefined> => files.findWholeLoss(name, run.controls.stopping);
+    this.#ofBatch = new Renewable({make, findLoss}, Promise.resolve());
   }
 
-  /** Returns what the task's own environment changes in the host's variables. */
-  async prepareFor({envPack = ''}: Task): Promise<Record<string, string>> {
-    await this.#ofBatch.get();
+  /** The batch's environment and copy, with its `--setup` run in them. */
+  holdCommon(): Promise<Held<void>> {
+    return this.#ofBatch.hold();
+  }
+
+  /** Nothing, unless the task names one of its own. */
+  async holdEnvironment({envPack = ''}: Task): Promise<Held<TaskEnvironment> | undefined> {
     const pack = this.context.packs.get(envPack);
-    if (!pack) return {};
+    if (!pack) return undefined;
     const environment = this.#environments.get(pack) ?? this.#keepEnvironment(pack, envPack);
     this.#environments.set(pack, environment);
-    return (await environment.get()).activation;
+    return environment.hold();
   }
 
   #keepEnvironment(pack: Upload, name: string): Renewable<TaskEnvironment> {
     const {link, listed} = this.host;
     const {run, files} = this.context;
     const call = callsTo(link, run.controls.stopping);
-    return new Renewable({
-      async make() {
+    return new Renewable<TaskEnvironment>({
+      async make(loss) {
+        if (loss !== undefined) run.reporter.warn(`${listed.name}: ${loss}. It is sent again.`);
         const prefix = await files.uploader.placeEnvironment(call, pack);
-        return {prefix, activation: await call('activate', prefix)};
+        return {landmarks: await listLandmarks(call, prefix), activation: await call('activate', prefix)};
       },
-      async findLoss({prefix}) {
-        const missing = await findMissingPath(call, prefix, [ENVIRONMENT_CONTENTS]);
-        return missing && `the environment ${name} has lost files`;
+      async findLoss({landmarks}) {
+        return (await lacksLandmark(call, landmarks)) ? `the environment ${name} has lost files` : undefined;
       },
-      onLoss: loss => run.reporter.warn(`${listed.name}: ${loss}. It is sent again.`),
     });
   }
 }

@@ -9,7 +9,7 @@ import type {AgentSettings} from '../protocol/messages.ts';
 import type {Clock} from '../system/clock.ts';
 import {Changes, abortedWith, deferred, ignore, unlessAborted, type Cancel} from '../system/promises.ts';
 import {HostError, isBug, messageOf} from '../text/errors.ts';
-import {ConnectError, isUnreachable, type ConnectionSettings} from '../transport/transport.ts';
+import {ConnectError, isUnreachable, patienceOf, type ConnectionSettings} from '../transport/transport.ts';
 import type {AgentBuild} from './agent-payload.ts';
 import {BequeathedHost, type AdoptedHost} from './bequeathed-host.ts';
 import type {Dialer} from './dialer.ts';
@@ -398,8 +398,7 @@ export class HostKeeper {
 
   #startWaiting(): void {
     const {options, clock} = this.context;
-    const {waitForHostsMs, connectTimeoutMs} = options.connection;
-    const patienceMs = this.#wanted.signal.aborted ? 0 : Math.max(waitForHostsMs, connectTimeoutMs);
+    const patienceMs = this.#wanted.signal.aborted ? 0 : patienceOf(options.connection);
     this.#overdueAt = clock.now() + patienceMs;
     this.#cancelOverdue();
     this.#cancelOverdue = clock.at(this.#overdueAt, () => this.#checkOverdue());

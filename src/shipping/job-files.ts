@@ -4,7 +4,7 @@ import type {AgentLink} from '../hosts/link.ts';
 import {foldHosts} from '../plan/host-names.ts';
 import {foldProblems} from '../plan/host-problems.ts';
 import type {HostSetup} from '../protocol/calls.ts';
-import {ENVIRONMENT_CONTENTS, type Copy, type SafeFile} from '../protocol/files.ts';
+import type {Copy, SafeFile} from '../protocol/files.ts';
 import type {HostFiles} from '../run/lifecycle.ts';
 import type {Run} from '../run/run.ts';
 import {statOf} from '../system/files/reading.ts';
@@ -15,6 +15,7 @@ import {JobCopies, type PlacedCopy} from './copies.ts';
 import {fetchOutputs} from './fetch.ts';
 import type {Shipped} from './hashing.ts';
 import {callsTo, type HostCall} from './host-calls.ts';
+import {isCopyDeleted, lacksLandmark, listLandmarks} from './landmarks.ts';
 import {OUTPUTS_FOLDER} from './output-paths.ts';
 import type {Payload} from './payload.ts';
 import {describeRefusedEdits, findRefusedEdits} from './refused-edits.ts';
@@ -51,6 +52,8 @@ interface HostState {
   folder?: WorkingFolder;
   /** The prefix of the environment that it was set up in. */
   environment?: string;
+  /** Of that environment. */
+  landmarks?: readonly string[];
   /** What its folder was last given in full. */
   tree?: readonly Shipped[];
   /** The edits in that tree which its folder lacks. */
@@ -139,6 +142,7 @@ export class JobFiles implements HostFiles {
     state.unused = undefined;
     const call = callsTo(link, signal);
     state.environment = pack && (await this.uploader.placeEnvironment(call, pack));
+    if (state.environment !== undefined) state.landmarks = await listLandmarks(call, state.environment);
     state.folder = tree ? await this.#placeCopy(call, tree, host, state) : {path: setup.workdir};
     return {...setup, workdir: state.folder.path, environment: state.environment};
   }
@@ -153,16 +157,13 @@ export class JobFiles implements HostFiles {
     return 'prefix' in found && found.prefix === environment ? undefined : ENVIRONMENT_LOSS;
   }
 
-  /** The same with one quick look, which misses the loss of single files. */
+  /** The same with a quick look, which misses the loss of single files. */
   async findWholeLoss(host: string, signal: AbortSignal): Promise<string | undefined> {
-    const {link = NO_LINK, folder, environment} = this.#hosts.get(host) ?? {};
-    const losses = new Map<string, string>();
-    if (folder?.copy)
-      losses.set(folder.path, `its copy ${folder.path} is gone, with all that was written in it`);
-    if (environment !== undefined) losses.set(join(environment, ENVIRONMENT_CONTENTS), ENVIRONMENT_LOSS);
-    if (losses.size === 0) return undefined;
-    const [gone] = await callsTo(link, signal)('missingPaths', [...losses.keys()]);
-    return gone && losses.get(gone);
+    const {link = NO_LINK, folder, tree = [], landmarks = []} = this.#hosts.get(host) ?? {};
+    const call = callsTo(link, signal);
+    if (folder?.copy && (await isCopyDeleted(call, folder.path, tree)))
+      return `its copy ${folder.path} is gone, with all that was written in it`;
+    return (await lacksLandmark(call, landmarks)) ? ENVIRONMENT_LOSS : undefined;
   }
 
   /** Removes the copy that `setUp` has just made. */
@@ -259,7 +260,7 @@ export class JobFiles implements HostFiles {
     state: HostState,
   ): Promise<WorkingFolder> {
     const found = await this.#findCopy(call, tree, state.copies);
-    if (found?.copy && state.tree !== tree) {
+    if (found?.copy && (state.tree !== tree || (await isCopyDeleted(call, found.path, tree)))) {
       await this.uploader.placeTree(call, tree, found.copy);
       const trees = {before: state.tree ?? [], now: tree};
       state.refused = await findRefusedEdits(call, found.path, trees, state.refused ?? []);

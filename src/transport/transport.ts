@@ -110,3 +110,7 @@ export interface ConnectionSettings {
   readonly remoteNode?: string;
   readonly nodeBinary?: string;
 }
+
+/** How long a host that has dropped out is waited for. */
+export const patienceOf = ({connectTimeoutMs, waitForHostsMs}: ConnectionSettings): number =>
+  Math.max(connectTimeoutMs, waitForHostsMs);

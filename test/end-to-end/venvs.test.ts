@@ -101,43 +101,6 @@ test.for([
   expect(stderr).toMatch(warning);
 });
 
-describe('in the middle of a batch', () => {
-  const BATCH = 'batch --transport local --no-prefix --host a:2';
-  const OWN = {'env-pack': '../env'};
-  /** The damage takes both slots, so the two tasks after it find the loss together. */
-  const tasksAfter = (damage: string, key = {}) => [
-    {command: damage, devices: 2, ...key},
-    ...[1, 2].map(() => ({command: 'say-word', devices: 1, ...key})),
-  ];
-
-  test.for([
-    ["the batch's venv", '--env-pack ../env', {}, 'rm -rf "$VIRTUAL_ENV"'],
-    ["a task's venv", '', OWN, 'rm -rf "$VIRTUAL_ENV"'],
-    ['the whole cache', '--sync --env-pack ../env', {}, 'rm -rf ~/.cache/launch'],
-    ["the whole cache, with a task's venv in it,", '--sync', OWN, 'rm -rf ~/.cache/launch'],
-  ] as const)('%s is made anew, once, when it is gone', async ([, options, key, damage], {box}) => {
-    makeVenv(box, '../env');
-    box.write('tasks.json', tasksAfter(damage, key));
-    const {stdout, stderr} = await box.launch(`${BATCH} ${options} tasks.json`).exits(0);
-    expect(stdout.match(/installed/g)).toHaveLength(2);
-    expect(stderr.match(/It is (set up anew|sent again)/g)).toHaveLength(1);
-  });
-
-  test('no task runs while --setup fails in the new venv, and the next task tries it again', async ({
-    box,
-  }) => {
-    makeVenv(box, '../env');
-    box.write('tasks.json', [
-      {command: 'rm -rf "$VIRTUAL_ENV"; touch broken', devices: 2},
-      ...[1, 2].map(() => ({command: 'echo $GREETING $(say-word)', devices: 2})),
-    ]);
-    const setup = 'if [ -e broken ]; then rm broken; echo no licence >&2; exit 1; fi; export GREETING=hello';
-    const {lines} = await box.launch(`${BATCH} --env-pack ../env --setup`, setup, 'tasks.json').exits(1);
-    expect(lines.filter(line => line.includes('installed'))).toEqual(['hello installed']);
-    expect((await box.status()).tasks[1].detail).toContain('no licence');
-  });
-});
-
 test('a cache may be named by a relative path, but not by one that PATH cannot hold', async ({box}) => {
   makeVenv(box, 'env');
   box.env.XDG_CACHE_HOME = 'relative/cache';

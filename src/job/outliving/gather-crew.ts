@@ -7,7 +7,7 @@ import {Departure} from '../../run/controls.ts';
 import type {Run} from '../../run/run.ts';
 import {abortedWith, unlessAborted} from '../../system/promises.ts';
 import {EXIT_UNAVAILABLE} from '../../text/errors.ts';
-import type {ConnectionSettings} from '../../transport/transport.ts';
+import {patienceOf, type ConnectionSettings} from '../../transport/transport.ts';
 
 const POLL_MS = 1000;
 
@@ -77,7 +77,7 @@ async function isEnough(gathering: Gathering, deadAt: number, signal: AbortSigna
 async function waitForHosts(gathering: Gathering, signal: AbortSignal): Promise<void> {
   const {run, pool, bequest, connection} = gathering;
   const {clock, reporter} = run;
-  const patienceMs = Math.max(connection.connectTimeoutMs, connection.waitForHostsMs);
+  const patienceMs = patienceOf(connection);
   const deadAt = pool.fences.lastDeadAt;
   // When a network comes back, the first host to answer must not be taken for the only one.
   let changedAt = clock.now();
