@@ -14,7 +14,7 @@ import {sampleRooms} from '../watch/host-sampler.ts';
 import {assessHost, findSetupProblem, type BatchHost} from './batch-host.ts';
 import type {FreeSlots} from './free-slots.ts';
 import {oneOfEachSize, refuseMisfits} from './fit.ts';
-import {RestingHosts} from './resting-hosts.ts';
+import {RestingHosts, type Cure} from './resting-hosts.ts';
 import {fits} from './scheduling/resources.ts';
 import {expectsOutsiders, type BatchSpec} from './spec.ts';
 import {hasOwnFiles, type Task} from './task.ts';
@@ -104,21 +104,20 @@ export class BatchHosts {
   }
 
   /** Sets a host up again, while its tasks run on. */
-  async renewSetup(name: string, signal = this.#closed.signal): Promise<void> {
+  async renewSetup(name: string): Promise<void> {
     if (!this.#pool) throw new Error('the hosts have not been gathered');
-    const problem = findSetupProblem(await this.#pool.renewSetup(name, signal), this.#needsWorkdir);
+    const facts = await this.#pool.renewSetup(name, this.#closed.signal);
+    const problem = findSetupProblem(facts, this.#needsWorkdir);
     if (problem !== undefined) throw new HostError(problem);
   }
 
-  /** For a host on which that has failed. It leaves, and comes back once it is `idle` and can be set up. */
-  rest(host: BatchHost, problem: string, idle: Promise<void>): void {
+  /** For a host that could not be set up anew. It leaves, and comes back once it can be. */
+  rest(host: BatchHost, problem: string, cure: Cure): void {
     const {name} = host.listed;
     const {reporter} = this.recorded.run;
     if (this.#present.get(name) !== host) return;
     reporter.warn(`${name} takes no tasks until it can be set up: ${problem}`);
-    this.#resting.add(name, {
-      idle,
-      setUp: signal => this.renewSetup(name, signal),
+    this.#resting.add(name, cure, {
       onOverdue: () => this.#onChange(),
       onBack: () => {
         reporter.say(`${name} is set up again.`);

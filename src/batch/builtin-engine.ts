@@ -102,7 +102,7 @@ export class BuiltinEngine implements Engine {
 
   /** A task whose host is unfit, or whose devices another job has taken, goes back to its place and spends no attempt. */
   async #start(assignment: Assignment, worker: Worker): Promise<void> {
-    const common = await this.#holdCommon(worker);
+    const common = await this.#restore(worker, assignment.task);
     const held = common && (await this.#holdDevices(assignment, worker.runner.host));
     if (common && held) return this.#attempt(held, worker.runner, common);
     assignment.release();
@@ -110,13 +110,15 @@ export class BuiltinEngine implements Engine {
     if (!common) this.#dispatch();
   }
 
-  async #holdCommon({runner, starts}: Worker): Promise<Held<void> | undefined> {
+  async #restore({runner, starts}: Worker, task: Task): Promise<Held<void> | undefined> {
     const {hosts, run} = this.context;
+    const restore = (): Promise<Held<void>> => runner.setup.restoreFor(task);
     try {
-      return await runner.setup.holdCommon();
+      return await restore();
     } catch (error) {
       if (isBug(error)) throw error;
-      if (!run.controls.stopping.aborted) hosts.rest(runner.host, explainError(error), starts.finish());
+      if (!run.controls.stopping.aborted)
+        hosts.rest(runner.host, explainError(error), {idle: starts.finish(), restore});
       return undefined;
     }
   }

@@ -9,6 +9,7 @@ import type {Shipping} from '../shipping/spec.ts';
 import {groupBy} from '../text/group-by.ts';
 import {plural} from '../text/wording.ts';
 import type {FailedTask, TaskLedger} from './task-ledger.ts';
+import type {Task} from './task.ts';
 
 type RecordOfLogs = Pick<JobRecord, 'id' | 'logs' | 'hasLog'>;
 
@@ -30,13 +31,18 @@ const failureOf = ({task, host, outcome}: FailedTask): Failure => ({
   message: `${task.name}: ${describeReason(outcome)}`,
 });
 
-function nameTasks(alike: readonly FailedTask[]): string {
-  const names = alike
+function nameTasks(tasks: readonly Task[]): string {
+  const names = tasks
     .slice(0, SHOWN.names)
-    .map(({task}) => task.name)
+    .map(({name}) => name)
     .join(', ');
-  return alike.length > SHOWN.names ? `${names} and ${alike.length - SHOWN.names} more` : names;
+  return tasks.length > SHOWN.names ? `${names} and ${tasks.length - SHOWN.names} more` : names;
 }
+
+const describeDoubts = (tasks: readonly Task[]): string[] =>
+  tasks.length === 0
+    ? []
+    : [`Check the results of ${nameTasks(tasks)}: a host's cache was cleaned meanwhile.`];
 
 /** How programs say that a file or a module is not where they look. */
 const MISSES_FILE = /no such file|not found|no module named|cannot find|can't open|cannot open/i;
@@ -69,7 +75,7 @@ function summarizeFailures(record: RecordOfLogs, failed: readonly FailedTask[], 
   const lines = groups.slice(0, SHOWN.groups).flatMap((alike, position) => {
     const excerpt = position === 0 ? (alike[0].outcome.symptom?.excerpt ?? []) : [];
     return [
-      `${nameTasks(alike)}: ${describeReason(alike[0].outcome)}`,
+      `${nameTasks(alike.map(({task}) => task))}: ${describeReason(alike[0].outcome)}`,
       ...excerpt.slice(-SHOWN.excerptLines).map(line => `| ${line}`),
     ];
   });
@@ -89,7 +95,7 @@ function summarizeFailures(record: RecordOfLogs, failed: readonly FailedTask[], 
 
 export function concludeBatch(
   record: RecordOfLogs,
-  {tasks, carriedOver, counts, failed}: TaskLedger,
+  {tasks, carriedOver, counts, failed, doubtful}: TaskLedger,
   {cancellation, refusal}: Interruption,
   shipping: Shipping,
   fixes: readonly string[],
@@ -97,11 +103,12 @@ export function concludeBatch(
   const {id} = record;
   const succeeded = carriedOver + counts.succeeded;
   const total = carriedOver + tasks.length;
+  const doubts = describeDoubts(doubtful);
   if (succeeded === total)
     return {
       state: 'succeeded',
       exitCode: 0,
-      summary: `Job ${id} is done: ${plural(total, 'task')} succeeded.`,
+      summary: [`Job ${id} is done: ${plural(total, 'task')} succeeded.`, ...doubts].join('\n'),
     };
   if (cancellation) {
     const {exitCode, reason} = cancellation;
@@ -109,7 +116,7 @@ export function concludeBatch(
     return {
       state: stateAfterStop(cancellation),
       exitCode,
-      summary: `Job ${id} was stopped: ${reason}.\n${rest}`,
+      summary: [`Job ${id} was stopped: ${reason}.`, rest, ...doubts].join('\n'),
     };
   }
   if (refusal) {
@@ -119,6 +126,7 @@ export function concludeBatch(
   }
   const summary = [
     summarizeFailures(record, failed, total),
+    ...doubts,
     ...fixes.slice(0, SHOWN.fixes).map(fix => `Try: ${fix}`),
     ...advise(id, failed, shipping),
   ].join('\n');

@@ -5,10 +5,13 @@ import {isBug} from '../text/errors.ts';
 const RETRY_MS = {first: 1000, longest: 5 * 60_000};
 
 /** What it takes for one host to come back. */
-interface Cure {
+export interface Cure {
   /** Its last task has ended. */
   readonly idle: Promise<void>;
-  readonly setUp: (signal: AbortSignal) => Promise<void>;
+  readonly restore: () => Promise<unknown>;
+}
+
+interface RestListener {
   readonly onBack: () => void;
   /** It is no longer waited for, though it may yet come back. */
   readonly onOverdue: () => void;
@@ -33,10 +36,10 @@ export class RestingHosts {
     return [...this.#rests.values()].some(({isExpected}) => isExpected);
   }
 
-  add(name: string, cure: Cure): void {
+  add(name: string, cure: Cure, listener: RestListener): void {
     const rest = {over: abortedWith(this.closed), isExpected: true};
     this.#rests.set(name, rest);
-    this.#tryUntilBack(name, rest, cure).catch((error: unknown) => {
+    this.#tryUntilBack(name, rest, cure, listener).catch((error: unknown) => {
       if (!rest.over.signal.aborted || isBug(error)) this.run.controls.fail(error);
     });
   }
@@ -46,14 +49,19 @@ export class RestingHosts {
     this.#rests.delete(name);
   }
 
-  async #tryUntilBack(name: string, rest: Rest, {idle, setUp, onBack, onOverdue}: Cure): Promise<void> {
+  async #tryUntilBack(
+    name: string,
+    rest: Rest,
+    {idle, restore}: Cure,
+    {onBack, onOverdue}: RestListener,
+  ): Promise<void> {
     const {clock} = this.run;
     const {signal} = rest.over;
     await unlessAborted(signal, idle);
     const overdueAt = clock.now() + this.patienceMs;
     for (let waitMs = RETRY_MS.first; ; waitMs = Math.min(2 * waitMs, RETRY_MS.longest)) {
       await clock.sleep(rest.isExpected ? Math.min(waitMs, overdueAt - clock.now()) : waitMs, signal);
-      const isSetUp = await succeeds(setUp(signal));
+      const isSetUp = await succeeds(restore());
       signal.throwIfAborted();
       if (isSetUp) break;
       if (rest.isExpected && clock.now() >= overdueAt) {
@@ -66,7 +74,7 @@ export class RestingHosts {
   }
 }
 
-async function succeeds(work: Promise<void>): Promise<boolean> {
+async function succeeds(work: Promise<unknown>): Promise<boolean> {
   try {
     await work;
     return true;

@@ -103,6 +103,8 @@ export class TaskLedger {
   /** How many more succeeded in the job that this one resumes. */
   readonly carriedOver: number;
   readonly failed: FailedTask[] = [];
+  /** They have exited 0, but lost what was shipped for them as they ran. */
+  readonly doubtful: Task[] = [];
   readonly counts = {running: 0, succeeded: 0};
   /** Whether the outputs of any task have come back. */
   hasOutputs = false;
@@ -244,8 +246,10 @@ export class TaskLedger {
     open.tally = tally;
     const message = describeFailedAttempt(task, open, outcome, final !== undefined);
     const doubt = describeDoubt(outcome);
-    if (doubt !== undefined)
+    if (doubt !== undefined) {
+      this.doubtful.push(task);
       this.recorded.run.reporter.warn(`Task ${task.name} exited 0 on ${open.host ?? ''}, but ${doubt}.`);
+    }
     if (final) this.settle(task, {...final, detail: doubt ?? final.detail}, message);
     else this.#emit(task, open, {state: 'queued', reason, detail, exitCode}, message);
     return !final;

@@ -20,6 +20,8 @@ interface TaskEnvironment {
 export class TaskSetup {
   readonly #ofBatch: Renewable<void>;
   readonly #environments = new Map<Upload, Renewable<TaskEnvironment>>();
+  /** By the names that tasks give them. */
+  readonly #everPlaced = new Set<string>();
 
   constructor(
     private readonly host: BatchHost,
@@ -37,9 +39,14 @@ export class TaskSetup {
     this.#ofBatch = new Renewable({make, findLoss}, Promise.resolve());
   }
 
-  /** The batch's environment and copy, with its `--setup` run in them. */
-  holdCommon(): Promise<Held<void>> {
-    return this.#ofBatch.hold();
+  /**
+   * Brings back what the task needs, as far as the host has had it before, so a failure is the host's and not the
+   * task's. Returns the batch's environment and copy, with its `--setup` run in them.
+   */
+  async restoreFor(task: Task): Promise<Held<void>> {
+    const common = await this.#ofBatch.hold();
+    if (this.#everPlaced.has(task.envPack ?? '')) await this.holdEnvironment(task);
+    return common;
   }
 
   /** Nothing, unless the task names one of its own. */
@@ -48,7 +55,9 @@ export class TaskSetup {
     if (!pack) return undefined;
     const environment = this.#environments.get(pack) ?? this.#keepEnvironment(pack, envPack);
     this.#environments.set(pack, environment);
-    return environment.hold();
+    const held = await environment.hold();
+    this.#everPlaced.add(envPack);
+    return held;
   }
 
   #keepEnvironment(pack: Upload, name: string): Renewable<TaskEnvironment> {

@@ -178,7 +178,7 @@ const FILE_CALLS = {
     Done,
     'long',
   ),
-  /** The path of a whole copy that an earlier agent of the job left. */
+  /** The path of a copy that is whole, be it this agent's or one that an earlier agent of the job left. */
   findCopy: call(Copy, v.optional(v.string()), 'quick'),
   /** Deletes those of the files that still have their stamp. */
   dropSafe: call(v.object({copy: Copy, files: v.array(SafeFile)}), Done, 'long'),

@@ -15,7 +15,7 @@ import {JobCopies, type PlacedCopy} from './copies.ts';
 import {fetchOutputs} from './fetch.ts';
 import type {Shipped} from './hashing.ts';
 import {callsTo, type HostCall} from './host-calls.ts';
-import {isCopyDeleted, lacksLandmark, listLandmarks} from './landmarks.ts';
+import {lacksLandmark, listLandmarks} from './landmarks.ts';
 import {OUTPUTS_FOLDER} from './output-paths.ts';
 import type {Payload} from './payload.ts';
 import {describeRefusedEdits, findRefusedEdits} from './refused-edits.ts';
@@ -159,9 +159,9 @@ export class JobFiles implements HostFiles {
 
   /** The same with a quick look, which misses the loss of single files. */
   async findWholeLoss(host: string, signal: AbortSignal): Promise<string | undefined> {
-    const {link = NO_LINK, folder, tree = [], landmarks = []} = this.#hosts.get(host) ?? {};
+    const {link = NO_LINK, folder, landmarks = []} = this.#hosts.get(host) ?? {};
     const call = callsTo(link, signal);
-    if (folder?.copy && (await isCopyDeleted(call, folder.path, tree)))
+    if (folder?.copy && (await call('findCopy', folder.copy)) === undefined)
       return `its copy ${folder.path} is gone, with all that was written in it`;
     return (await lacksLandmark(call, landmarks)) ? ENVIRONMENT_LOSS : undefined;
   }
@@ -260,7 +260,7 @@ export class JobFiles implements HostFiles {
     state: HostState,
   ): Promise<WorkingFolder> {
     const found = await this.#findCopy(call, tree, state.copies);
-    if (found?.copy && (state.tree !== tree || (await isCopyDeleted(call, found.path, tree)))) {
+    if (found?.copy && state.tree !== tree) {
       await this.uploader.placeTree(call, tree, found.copy);
       const trees = {before: state.tree ?? [], now: tree};
       state.refused = await findRefusedEdits(call, found.path, trees, state.refused ?? []);

@@ -1,3 +1,4 @@
+import {rmSync} from 'node:fs';
 import {describe, expect} from 'vitest';
 import {test, type Sandbox} from '../support/sandbox.ts';
 import {makeVenv} from '../support/venvs.ts';
@@ -31,6 +32,7 @@ describe('in the middle of a batch', () => {
     expect(stdout.match(/installed/g)).toHaveLength(2);
     expect(stderr.match(/It is (set up anew|sent again)/g)).toHaveLength(1);
     expect(stderr.match(/Task \S+ exited 0 on a, but check its result/g)).toHaveLength(1);
+    expect(stderr).toMatch(/3 tasks succeeded\.\s+Check the results of task-1:/);
     expect((await box.status()).tasks).toMatchObject([
       {detail: expect.stringContaining('check its result')},
       {attempts: 1, detail: null},
@@ -40,9 +42,16 @@ describe('in the middle of a batch', () => {
 
   test('a copy whose folder a task has made again is filled, and keeps what is in it', async ({box}) => {
     box.write('shipped', 'shipped\n');
+    box.write('logs/made', 'replaced\n');
     const tasks = [{command: REMAKE_COPY}, {command: 'cat shipped logs/made generated'}];
     const {stdout} = await batch(box, '--host a:1 --sync', tasks, 'echo set up >generated').exits(0);
     expect(stdout).toContain('shipped\nkept\nset up\n');
+  });
+
+  test('tasks and --setup may use up all the shipped files', async ({box}) => {
+    const tasks = [{command: 'rm -r ./*'}, {command: 'test -z "$(ls)"'}];
+    const {stderr} = await batch(box, '--host a:1 --sync', tasks, 'rm tasks.json').exits(0);
+    expect(stderr).not.toContain('warning');
   });
 
   test('a task that fails after the loss spends no retry, and only its last outputs come back', async ({
@@ -96,6 +105,15 @@ describe('a host that cannot be set up anew', () => {
     await batch(box, '--host a:1,b:1 --min-nodes 2 --sync', tasks, setup).exits(0);
     const [, busy, ...rest] = (await box.status()).tasks;
     expect(rest).toMatchObject(Array(3).fill({host: busy.host, attempts: 1}));
+  });
+
+  test("rests too if it is a task's own venv that finds no room", async ({box}) => {
+    const folder = box.path('../home/.cache/launch/environments');
+    const tasks = [`rm -rf ${folder}; touch ${folder}`, 'say-word'].map(command => ({command, ...OWN}));
+    const run = await batch(box, '--host a:1', tasks).waitFor('takes no tasks');
+    rmSync(folder);
+    expect((await run.exits(0)).stdout).toContain('installed');
+    expect((await box.status()).tasks[1].attempts).toBe(1);
   });
 
   test('is not waited for without end', async ({box}) => {

@@ -82,9 +82,12 @@ test.for(['/dev/null', '/proc/none/deeper'])(
   },
 );
 
-test('a task whose shared copy is gone says so', async ({box}) => {
+test('a task whose working folder is gone says so', async ({box}) => {
   box.write('tasks.txt', 'rm -rf "$PWD"\ntrue\n');
-  const {stdout, stderr} = await box.launch('batch --transport local --host a:1 --sync tasks.txt').exits(1);
+  box.write('shared/file', '');
+  const {stdout, stderr} = await box
+    .launch('batch --transport local --host a:1 --workdir shared tasks.txt')
+    .exits(1);
   expect(stdout + stderr).toMatch(/its working folder \S+ is gone/);
 });
 

@@ -12,7 +12,7 @@ function setUpHost() {
     async call(method: string, request) {
       if (method === 'findCopy')
         return host.copies.has(request.name) && !host.isDiskHidden ? request.name : undefined;
-      if (method === 'findCopies' || method === 'missingPaths') return [];
+      if (method === 'findCopies') return [];
       if (method === 'fillCopy') host.copies.set(request.name, host.losesLink ? 'half' : 'whole');
       if (method === 'cacheId' || method === 'listCopy') return 'cache';
       if (host.losesLink) throw new Error('lost');

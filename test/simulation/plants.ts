@@ -28,7 +28,7 @@ const IN_SHARING: readonly Plant[] = [
   {
     name: 'a task starts without taking its devices',
     breaks: 'noDeviceIsSharedWithAColleague',
-    edits: [edit('batch/builtin-engine.ts', 'await freeSlots.take(runner.host, slots)', 'true')],
+    edits: [edit('batch/builtin-engine.ts', 'await freeSlots.take(host, slots)', 'true')],
   },
 ];
 

@@ -4,6 +4,7 @@ import {setTimeout} from 'node:timers/promises';
 import * as v from 'valibot';
 import type {CallRequest, CallResponse} from '../../protocol/calls.ts';
 import {Copy, type KeptCopy, type ListItem} from '../../protocol/files.ts';
+import {attempt} from '../../system/files/attempt.ts';
 import {DEFAULT_CACHE_LIMIT_BYTES, listCached} from '../../system/files/cache-bound.ts';
 import {findCacheFolder, identifyCache} from '../../system/files/cache-folder.ts';
 import {removeTree} from '../../system/files/tree.ts';
@@ -17,6 +18,7 @@ import {EnvironmentStore} from './environment-store.ts';
 import {makeRoom, trimCache} from './eviction.ts';
 import {findIdleTree} from './idle-trees.ts';
 import {isUsedByAnother} from './in-use.ts';
+import {PinnedFolder} from './pinned-folder.ts';
 import {dropFiles, releaseFolder} from './release.ts';
 import {madeIn} from './survey.ts';
 
@@ -29,6 +31,17 @@ interface HeldCopy {
   manifest?: Manifest;
   /** Of the list that the manifest has, whole and in order. */
   listName?: string;
+  /** Set while it is known to be whole. */
+  pin?: PinnedFolder;
+}
+
+function pin(held: HeldCopy, folder: string): void {
+  attempt(() => (held.pin ??= new PinnedFolder(folder)));
+}
+
+function unpin(held: HeldCopy | undefined): void {
+  held?.pin?.close();
+  delete held?.pin;
 }
 
 /** All that has been shipped to this host: the copies that jobs work in, and the cache that they are made from. */
@@ -81,12 +94,21 @@ export class HostCache {
   async findCopy({name}: Copy, signal: AbortSignal): Promise<string | undefined> {
     const folder = copyPath(this.folder, name);
     if (!existsSync(folder)) return undefined;
-    this.#hold(name);
+    const held = this.#hold(name);
+    if (held.pin?.isInPlace) return folder;
+    if (held.pin) {
+      // All that is in the new folder was made, and a later agent must not take it for whole either.
+      removeManifest(folder);
+      held.manifest = held.listName = undefined;
+      unpin(held);
+    }
     const isBeingReleased = (): boolean =>
       existsSync(partialManifestPathOf(folder)) && isUsedByAnother(folder);
     for (let tries = 0; tries < RELEASE_WAIT.tries && isBeingReleased(); tries++)
       await setTimeout(RELEASE_WAIT.intervalMs, undefined, {signal});
-    return existsSync(manifestPathOf(folder)) && existsSync(folder) ? folder : undefined;
+    if (!existsSync(manifestPathOf(folder)) || !existsSync(folder)) return undefined;
+    pin(held, folder);
+    return folder;
   }
 
   async findCopies(prefix: string): Promise<CallResponse<'findCopies'>> {
@@ -163,7 +185,9 @@ export class HostCache {
   async #commit({name}: Copy, draft: Draft, signal: AbortSignal): Promise<string> {
     const folder = copyPath(this.folder, name);
     const held = this.#hold(name);
+    unpin(held);
     held.manifest = await draft.commit(folder, signal);
+    pin(held, folder);
     held.listName = draft.nameFor(held.manifest);
     await this.#closeDraft(name);
     return folder;
@@ -176,7 +200,9 @@ export class HostCache {
   }
 
   #letGo(name: string): void {
-    this.#held.get(name)?.unmark();
+    const held = this.#held.get(name);
+    unpin(held);
+    held?.unmark();
     this.#held.delete(name);
   }
 
