@@ -6,6 +6,8 @@ import {exitCodeOfSignal} from '../system/processes/table.ts';
 /** A disk that works has answered by then. */
 const STUCK_MS = 60;
 const POLL_MS = 2;
+/** An answer may lead to the next call, as from `open` to `read`. Work that goes on past so many is not stuck. */
+const MAX_FOLLOW_UPS = 16;
 const TERMINALS = [0, 1, 2].filter(isatty);
 const STOP_SIGNALS = ['SIGHUP', 'SIGINT', 'SIGTERM'] as const;
 
@@ -25,13 +27,21 @@ async function staysStuck(calls: ReadonlySet<object>, impatience: Promise<unknow
   return !(await systemClock.isDoneWithin(STUCK_MS, answered));
 }
 
+async function isAnyThreadStuck(impatience: Promise<unknown>): Promise<boolean> {
+  for (let round = 0; round <= MAX_FOLLOW_UPS; round++) {
+    const calls = new Set(threadCalls());
+    if (calls.size === 0) return false;
+    if (await staysStuck(calls, impatience)) return true;
+  }
+  return false;
+}
+
 /**
  * `process.exit` waits for Node's threads, and is deaf meanwhile. So if one is stuck, as on a dead NFS server, we wait
  * here until `impatience`, and then die by a signal: the one that a shell reports as this code, if there is one.
  */
 export async function exit(code: number, impatience: Promise<unknown>): Promise<never> {
-  const calls = threadCalls();
-  const isStuck = calls.length > 0 && (await staysStuck(new Set(calls), impatience));
+  const isStuck = await isAnyThreadStuck(impatience);
   for (const signal of STOP_SIGNALS) process.removeAllListeners(signal);
   if (isStuck)
     process.kill(process.pid, STOP_SIGNALS.find(signal => exitCodeOfSignal(signal) === code) ?? 'SIGTERM');

@@ -57,6 +57,20 @@ describe.skipIf(lacks('linux'))('a thread that is stuck, as on a dead disk,', ()
     expect(await box.status()).toMatchObject({state: 'canceled', exitCode: code});
   });
 
+  test('does not keep the launcher if its call follows from one that is answered during the exit', async ({
+    box,
+  }) => {
+    const chain = `
+const fs = require('node:fs'), list = process._getActiveRequests;
+fs.open('slow', 'r', () => { ${STICK} });
+process._getActiveRequests = () => (fs.openSync('slow', 'r+'), list.call(process));`;
+    execFileSync('mkfifo', [box.path('slow'), box.path('stuck')]);
+    box.write('idle.sh', `echo up; ${IDLE}`);
+    const run = await plant(box, chain)('idle.sh').waitFor(':0] up');
+    run.kill('SIGINT');
+    await run.exits(130);
+  });
+
   test('does not keep Ctrl-C from working while the options are read', async ({box}) => {
     execFileSync('mkfifo', [box.path('slow-hosts')]);
     const run = box.launch('--hostfile slow-hosts /bin/true');
